@@ -1,0 +1,48 @@
+//! What every PopLibs estimator shares: the machine that its figures are for.
+
+use std::sync::LazyLock;
+
+use vertexcost::{Codelet, Cost, CostModel, Count, Estimator, Parameter, Result, Space, Target};
+
+/// Enough elements of any type to fill the memory of a Mk2 tile.
+pub(super) const MOST_ELEMENTS: u64 = 1 << 20;
+/// The workers of every IPU. Vertices with an entry for each worker are laid out for this many.
+pub(super) const WORKERS: u64 = 6;
+
+/// An empty cost, with a caveat if the target is not the machine that the figures are for.
+#[inline(always)]
+pub(super) fn start(target: &Target) -> Result<Cost> {
+    let machine = target.tile_machine()?;
+    let is_mk2 =
+        target.arch() == "ipu2" && machine.workers() == WORKERS && machine.data_path_bits() == 64;
+    Ok(Cost::new().caveat_if(!is_mk2, "the figures are those of PopLibs for an IPU Mk2"))
+}
+
+/// The slowest worker's share of `work`, and the number of workers.
+#[inline(always)]
+pub(super) fn share(work: Count, target: &Target) -> Result<(Count, u64)> {
+    Ok(match target.tile_machine()?.workers() {
+        // Division by a constant compiles to a multiplication.
+        WORKERS => (work.div_ceil(WORKERS), WORKERS),
+        workers => (work.div_ceil(workers), workers),
+    })
+}
+
+pub(super) fn model(
+    codelet: Codelet,
+    estimator: impl Estimator + 'static,
+    space: Space,
+) -> Result<CostModel> {
+    static MK2: LazyLock<Result<Target>> = LazyLock::new(|| Target::preset("ipu-mk2"));
+    Ok(CostModel::new(codelet, estimator).with_space(space).with_targets([MK2.clone()?]))
+}
+
+/// The parameter `n`: the length of a vector, up to `most`.
+pub(super) fn length(most: u64) -> Parameter {
+    Parameter::new("n", 0..=most).with_examples([1, 49, 1000])
+}
+
+/// The parameter `rows`: a jagged shape with rows of up to `longest` elements.
+pub(super) fn rows(longest: u64) -> Parameter {
+    Parameter::rows("rows", 1..=4095, 0..=longest).with_examples([vec![64], vec![1, 0, 7, 250]])
+}

@@ -1,0 +1,23 @@
+//! The estimators that ship with vertexcost, written on its public API alone.
+//!
+//! ```
+//! use vertexcost::Target;
+//!
+//! let add = vertexcost_estimators::registry().get("BinaryOp1D<ADD,float>")?;
+//! let estimate = add.estimate(&add.vertex([("n", 10)])?, &Target::preset("ipu-mk2")?)?;
+//! assert_eq!(estimate.cycles(), 203);
+//! # Ok::<(), vertexcost::Error>(())
+//! ```
+
+mod ipu;
+
+use vertexcost::Registry;
+
+/// A registry of every built-in estimator. Add your own to it.
+pub fn registry() -> Registry {
+    let mut registry = Registry::new();
+    for family in ipu::families() {
+        registry.add_family(family);
+    }
+    registry
+}

@@ -1,0 +1,64 @@
+//! The whole command line as a function, so that your binary has it with your estimators in it.
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     let registry = vertexcost::Registry::new(); // add your models here
+//!     vertexcost::cli::run(&registry)
+//! }
+//! ```
+
+mod batch;
+mod codelets;
+mod options;
+mod output;
+mod sweep;
+mod targets;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::output::{Outcome, Output};
+use crate::cost::Registry;
+
+/// Estimates the cycles of IPU codelets, GPU kernels and CPU loops.
+#[derive(Parser)]
+#[command(name = "vertexcost", version, after_help = EXIT_STATUS)]
+struct Arguments {
+    /// Print JSON instead of tables
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str = "\
+Exit status: 0 done, 1 a check failed or an answer could not be given, 2 bad usage or input.
+A file named - is standard input.";
+
+#[derive(Subcommand)]
+enum Command {
+    Batch(batch::Batch),
+    Sweep(sweep::Sweep),
+    Codelets(codelets::Codelets),
+    Targets(targets::Targets),
+}
+
+impl Command {
+    fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        match self {
+            Self::Batch(command) => command.run(registry, output),
+            Self::Sweep(command) => command.run(registry, output),
+            Self::Codelets(command) => command.run(registry, output),
+            Self::Targets(command) => command.run(output),
+        }
+    }
+}
+
+/// Runs the command in the process's arguments, with the models of `registry`.
+pub fn run(registry: &Registry) -> ExitCode {
+    let Arguments { json, command } = Arguments::parse();
+    let mut output = Output::new(json);
+    let outcome = command.run(registry, &mut output);
+    output.finish(outcome)
+}

@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use super::output::{Outcome, Output, check};
+use crate::cost::Registry;
+use crate::error::Result;
+use crate::file::read_target;
+
+/// Show a codelet's cost over ranges of parameters and targets
+#[derive(clap::Args)]
+#[command(after_help = "\
+Values are separated by commas. Each is a number, row sizes such as [96 7 512], equal rows such
+as 64x128, or a range: 0..10 leaves out its end, 0..=10 includes it, 0..=100+25 takes steps, and
+1..=4096*4 multiplies. A parameter that is not named takes its default, or some typical values.
+
+Example:
+  vertexcost sweep 'BinaryOp1D<ADD,float>' 'n=1..=4096*4' --target ipu-mk2")]
+pub(super) struct Sweep {
+    /// The codelet's name
+    codelet: String,
+    /// A parameter and its values; `vertexcost codelets CODELET` lists the parameters
+    #[arg(value_name = "NAME=VALUES")]
+    axes: Vec<String>,
+    /// A preset or a target file; may be repeated [default: those the model was written for]
+    #[arg(long, value_name = "NAME|FILE")]
+    target: Vec<PathBuf>,
+}
+
+impl Sweep {
+    pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        let targets = self.target.iter().map(read_target).collect::<Result<Vec<_>>>()?;
+        let sweep = crate::study::sweep::Sweep::new(&registry.get(&self.codelet)?).on(targets);
+        let table = self.axes.iter().try_fold(sweep, |sweep, axis| sweep.over_text(axis))?.run()?;
+        output.report(&table)?;
+        check(table.rows().iter().all(|row| row.estimate().is_ok()))
+    }
+}

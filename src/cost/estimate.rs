@@ -1,0 +1,141 @@
+//! A checked cost, with its unit and its time.
+
+use std::fmt;
+
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use super::Cost;
+use crate::count::Count;
+use crate::entries::Entries;
+use crate::error::Result;
+use crate::model::{Kind, Unit};
+use crate::target::Target;
+
+/// A [`Cost`] that holds no fault, with its unit and its time on a target.
+///
+/// It serializes as `cycles`, `unit`, `clock_cycles`, `time_us`, `flops`, `terms` and, if there
+/// are any, `caveats`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Estimate {
+    cost: Cost,
+    clock: Clock,
+}
+
+/// Turns cycles of one unit into clock cycles and time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Clock {
+    unit: Unit,
+    ticks_per_cycle: u64,
+    mhz: f64,
+}
+
+impl Clock {
+    #[inline]
+    pub(super) fn new(kind: Kind, target: &Target) -> Result<Self> {
+        let unit = kind.unit();
+        let ticks_per_cycle = match unit {
+            Unit::WorkerCycles => target.tile_machine()?.workers(),
+            Unit::ClockCycles => 1,
+        };
+        Ok(Self { unit, ticks_per_cycle, mhz: target.clock_mhz() })
+    }
+
+    /// Whether every figure of an estimate made of `cost` can be told.
+    #[inline]
+    pub(super) fn check(self, cost: &Cost) -> Result<()> {
+        (Count::new(cost.cycles()?) * self.ticks_per_cycle).get().map(drop)
+    }
+}
+
+/// For counts that [`Clock::check`] has passed.
+#[inline]
+fn checked(count: Count) -> u64 {
+    num_traits::ToPrimitive::to_u64(&count).unwrap_or(u64::MAX)
+}
+
+impl Estimate {
+    #[inline]
+    pub(super) fn new(cost: Cost, clock: Clock) -> Self {
+        Self { cost, clock }
+    }
+
+    /// The total, in [`Estimate::unit`].
+    #[inline]
+    pub fn cycles(&self) -> u64 {
+        checked(self.cost.total())
+    }
+
+    /// What [`Estimate::cycles`] and the terms count.
+    #[inline]
+    pub fn unit(&self) -> Unit {
+        self.clock.unit
+    }
+
+    /// The total as a hardware counter would read it.
+    #[inline]
+    pub fn clock_cycles(&self) -> u64 {
+        self.cycles() * self.clock.ticks_per_cycle
+    }
+
+    /// The time in microseconds.
+    #[inline]
+    pub fn time_us(&self) -> f64 {
+        self.clock_cycles() as f64 / self.clock.mhz
+    }
+
+    /// The floating-point operations.
+    #[inline]
+    pub fn flops(&self) -> u64 {
+        checked(self.cost.flop_count())
+    }
+
+    /// The named terms, which sum to [`Estimate::cycles`].
+    pub fn terms(&self) -> impl Iterator<Item = (&'static str, u64)> + Clone + '_ {
+        self.cost.terms().map(|(name, cycles)| (name, checked(cycles)))
+    }
+
+    /// Reasons to doubt the figure.
+    pub fn caveats(&self) -> impl Iterator<Item = &'static str> + Clone + '_ {
+        self.cost.caveats()
+    }
+
+    /// The total before it was rounded, which a fit needs for smooth derivatives.
+    #[inline]
+    pub(crate) fn unrounded_cycles(&self) -> f64 {
+        self.cost.unrounded()
+    }
+}
+
+impl fmt::Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let unit = self.unit().words();
+        let terms: Vec<_> = self.terms().map(|(name, cycles)| format!("{name} {cycles}")).collect();
+        write!(f, "{} {unit}, {:.3} us ({})", self.cycles(), self.time_us(), terms.join(" + "))?;
+        self.caveats().try_for_each(|caveat| write!(f, "; caveat: {caveat}"))
+    }
+}
+
+impl Estimate {
+    /// Writes the estimate's keys into a larger object.
+    pub(crate) fn serialize_entries<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("cycles", &self.cycles())?;
+        map.serialize_entry("unit", self.unit().spelling())?;
+        map.serialize_entry("clock_cycles", &self.clock_cycles())?;
+        map.serialize_entry("time_us", &self.time_us())?;
+        map.serialize_entry("flops", &self.flops())?;
+        map.serialize_entry("terms", &Entries(self.terms().collect()))?;
+        if self.caveats().next().is_some() {
+            map.serialize_entry("caveats", &self.caveats().collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for Estimate {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        self.serialize_entries(&mut map)?;
+        map.end()
+    }
+}

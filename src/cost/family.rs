@@ -1,0 +1,215 @@
+//! Templated codelets that share one factory.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::CostModel;
+use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
+use crate::model::TemplateName;
+use crate::spelling::unqualified;
+
+type Factory = dyn Fn(&TemplateArguments<'_>) -> Result<CostModel> + Send + Sync;
+
+/// Codelets that differ only in their template arguments.
+///
+/// A [`Registry`](crate::Registry) calls the factory once for each name, so the arguments are
+/// parsed and the fields resolved once, not for each estimate.
+///
+/// ```
+/// use vertexcost::{Codelet, Cost, CostModel, ElementType, Family, Kind, Registry, Target, Vertex};
+///
+/// let zero = Family::new("Zero", ["T"], |arguments| {
+///     let element: ElementType = arguments.parse("T")?;
+///     let fields = [format!("Output<Vector<{element}>> out")];
+///     let codelet = Codelet::new(arguments.codelet_name(), Kind::Worker, fields)?;
+///     let [out] = codelet.field_ids(["out"])?;
+///     Ok(CostModel::new(codelet, move |vertex: &Vertex, target: &Target| {
+///         let stores = vertex.field(out)?.size().div_ceil(target.vector_width(element));
+///         Ok(Cost::new().term("stores", stores))
+///     }))
+/// });
+///
+/// let mut registry = Registry::new();
+/// registry.add_family(zero.with_instances([["half"], ["float"]]));
+/// assert_eq!(registry.get("Zero< half >")?.codelet().name(), "Zero<half>");
+/// assert!(registry.get("Zero<int>").is_err());
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Family {
+    name: String,
+    parameters: Vec<String>,
+    factory: Arc<Factory>,
+    instances: Vec<Vec<String>>,
+    is_closed: bool,
+}
+
+impl Family {
+    /// A family with these template parameters. Any arguments that `factory` accepts are valid.
+    pub fn new(
+        name: &str,
+        parameters: impl IntoIterator<Item = impl Into<String>>,
+        factory: impl Fn(&TemplateArguments<'_>) -> Result<CostModel> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            parameters: parameters.into_iter().map(Into::into).collect(),
+            factory: Arc::new(factory),
+            instances: Vec::new(),
+            is_closed: false,
+        }
+    }
+
+    /// Lists every valid set of arguments. Others are refused, with the nearest of these.
+    #[must_use]
+    pub fn with_instances(
+        self,
+        instances: impl IntoIterator<Item = impl IntoIterator<Item = impl ToString>>,
+    ) -> Self {
+        Self { is_closed: true, ..self.with_examples(instances) }
+    }
+
+    /// Lists some sets of arguments, for listings, snapshots and audits. Others stay valid.
+    #[must_use]
+    pub fn with_examples(
+        self,
+        examples: impl IntoIterator<Item = impl IntoIterator<Item = impl ToString>>,
+    ) -> Self {
+        let instances = examples
+            .into_iter()
+            .map(|arguments| arguments.into_iter().map(|argument| argument.to_string()).collect());
+        Self { instances: instances.collect(), is_closed: false, ..self }
+    }
+
+    /// A codelet that is no template, as a family of one.
+    pub(super) fn single(model: CostModel) -> Self {
+        let name = TemplateName::parse(model.codelet().name()).to_string();
+        Self::new(&name, [""; 0], move |_| Ok(model.clone())).with_instances([[""; 0]])
+    }
+
+    /// The name, without template arguments.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The names of the template parameters.
+    pub fn parameters(&self) -> &[String] {
+        &self.parameters
+    }
+
+    /// The full names of the listed instances.
+    pub fn codelet_names(&self) -> impl ExactSizeIterator<Item = String> {
+        self.instances.iter().map(|arguments| self.full_name(arguments))
+    }
+
+    fn full_name(&self, arguments: &[String]) -> String {
+        let spelt = TemplateName { family: self.name.clone(), arguments: arguments.to_vec() };
+        TemplateName::parse(&spelt.to_string()).to_string()
+    }
+
+    /// The full name of the codelet with these arguments, which may lack their namespaces.
+    pub(super) fn complete(&self, given: &[String]) -> Result<String> {
+        if given.len() != self.parameters.len() {
+            let message = format!(
+                "`{}` takes the template arguments <{}>, but was given {}",
+                self.name,
+                self.parameters.join(","),
+                given.len()
+            );
+            return Err(Error::new(ErrorKind::UnknownName, message)
+                .suggesting(self.nearest_instance(given).as_deref()));
+        }
+        let listed = |matches: fn(&str, &str) -> bool| {
+            self.instances.iter().find(|listed| {
+                listed.iter().zip(given).all(|(listed, given)| matches(listed, given))
+            })
+        };
+        let exactly = listed(|listed, given| listed == given);
+        let found = exactly
+            .or_else(|| listed(|known, given| known == given || unqualified(known) == given));
+        let name = self.full_name(found.map_or(given, Vec::as_slice));
+        if found.is_some() || !self.is_closed || self.codelet_names().any(|listed| listed == name) {
+            return Ok(name);
+        }
+        let message = format!(
+            "`{}` is not covered: the family has no estimator for these template arguments",
+            excerpt(&name)
+        );
+        Err(Error::new(ErrorKind::UnknownName, message)
+            .suggesting(self.nearest_instance(given).as_deref()))
+    }
+
+    fn nearest_instance(&self, given: &[String]) -> Option<String> {
+        let distance = |listed: &&Vec<String>| -> usize {
+            let edits = |(listed, given): (&String, &String)| {
+                let [listed, given] = [listed, given].map(|name| unqualified(name).to_lowercase());
+                strsim::osa_distance(&listed, &excerpt(&given))
+            };
+            listed.iter().zip(given).map(edits).sum()
+        };
+        self.instances.iter().min_by_key(distance).map(|arguments| self.full_name(arguments))
+    }
+
+    /// Makes the model for a name that [`Family::complete`] returned.
+    pub(super) fn instantiate(&self, name: &str) -> Result<CostModel> {
+        let values = &TemplateName::parse(name).arguments;
+        (self.factory)(&TemplateArguments { name, parameters: &self.parameters, values })
+            .map_err(|error| error.in_codelet(&excerpt(name)))
+    }
+}
+
+impl fmt::Debug for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Family({}<{}>)", self.name, self.parameters.join(","))
+    }
+}
+
+/// The template arguments that a [`Family`]'s factory is asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct TemplateArguments<'a> {
+    name: &'a str,
+    parameters: &'a [String],
+    values: &'a [String],
+}
+
+impl<'a> TemplateArguments<'a> {
+    /// The full name that the codelet must have.
+    pub fn codelet_name(&self) -> &'a str {
+        self.name
+    }
+
+    /// The argument for a template parameter, without any namespace: `ADD` for
+    /// `popops::expr::BinaryOpType::ADD`.
+    ///
+    /// # Errors
+    /// If the family has no such parameter.
+    pub fn get(&self, parameter: &str) -> Result<&'a str> {
+        let names = self.parameters.iter().map(String::as_str);
+        match names.clone().zip(self.values).find(|(name, _)| *name == parameter) {
+            Some((_, value)) if value.contains('<') => Ok(value),
+            Some((_, value)) => Ok(unqualified(value)),
+            None => Err(Error::unknown("template parameter", parameter, names)),
+        }
+    }
+
+    /// The argument, parsed as an [`ElementType`](crate::ElementType), a number, a `bool` or any
+    /// other `FromStr` type.
+    ///
+    /// # Errors
+    /// If the family has no such parameter, or the argument does not parse.
+    pub fn parse<T: FromStr<Err: fmt::Display>>(&self, parameter: &str) -> Result<T> {
+        let text = self.get(parameter)?;
+        text.parse().map_err(|cause| {
+            let message = format!("`{parameter}` cannot be `{}`: {cause}", excerpt(text));
+            Error::new(ErrorKind::UnknownName, message)
+        })
+    }
+}
+
+/// The family whose name `given` is most likely a misspelling of.
+pub(super) fn nearest_family<'a>(given: &str, families: &[&'a Family]) -> Option<&'a Family> {
+    let short = |family: &'a Family| unqualified(family.name());
+    let found = nearest(unqualified(given), families.iter().copied().map(short))?;
+    families.iter().copied().find(|&family| short(family) == found)
+}

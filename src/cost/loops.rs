@@ -1,0 +1,84 @@
+//! The loop and work-splitting arithmetic that most estimators need.
+
+use crate::count::Count;
+
+/// A loop that handles a fixed number of elements in each iteration.
+///
+/// ```
+/// use vertexcost::Loop;
+///
+/// const ADD_HALVES: Loop = Loop::new(4, 3); // 4 elements in 3 cycles
+/// assert_eq!(ADD_HALVES.cycles(10), 9);
+/// assert_eq!(ADD_HALVES.with_first(8).cycles(10), 8 + 3 + 3);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Loop {
+    elements: u64,
+    first: u64,
+    each: u64,
+}
+
+impl Loop {
+    /// Each iteration handles `elements` and takes `cycles`.
+    #[inline]
+    pub const fn new(elements: u64, cycles: u64) -> Self {
+        Self { elements, first: cycles, each: cycles }
+    }
+
+    /// The first iteration takes `cycles` instead, as when it fills a pipeline.
+    #[inline]
+    #[must_use]
+    pub const fn with_first(self, cycles: u64) -> Self {
+        Self { first: cycles, ..self }
+    }
+
+    /// The cycles for `elements`. A partly filled last iteration costs a whole one.
+    #[inline]
+    pub fn cycles(self, elements: impl Into<Count>) -> Count {
+        self.iterations(self.divide(elements.into() + self.elements - 1))
+    }
+
+    /// The cycles of the full iterations, and the elements left for tail code.
+    #[inline]
+    pub fn with_tail(self, elements: impl Into<Count>) -> (Count, Count) {
+        let elements = elements.into();
+        let full = self.divide(elements);
+        (self.iterations(full), elements - full * self.elements)
+    }
+
+    /// The cycles of a number of iterations.
+    #[inline]
+    pub fn iterations(self, iterations: impl Into<Count>) -> Count {
+        let iterations = iterations.into();
+        if self.first == self.each || iterations == 0 {
+            iterations * self.each
+        } else {
+            (iterations - 1) * self.each + self.first
+        }
+    }
+
+    /// Widths are nearly always powers of two, and a shift is many times faster than a division.
+    #[inline]
+    fn divide(self, elements: Count) -> Count {
+        if self.elements.is_power_of_two() {
+            elements.shifted_right(self.elements.trailing_zeros())
+        } else {
+            elements / self.elements
+        }
+    }
+}
+
+/// Shares `work` among `workers` as evenly as possible; the first ones take one more. The
+/// largest share alone is `work.div_ceil(workers)`.
+///
+/// With no workers it yields one fault, so that the work does not vanish.
+///
+/// ```
+/// let shares: Vec<_> = vertexcost::split(16, 6).collect();
+/// assert_eq!(shares, [3, 3, 3, 3, 2, 2]);
+/// ```
+#[inline]
+pub fn split(work: impl Into<Count>, workers: u64) -> impl Iterator<Item = Count> + Clone {
+    let (each, extra) = work.into().div_rem(workers);
+    (0..workers.max(1)).map(move |worker| each + (extra > worker))
+}

@@ -1,0 +1,24 @@
+//! Estimators, the costs that they return, and the registry that finds them.
+
+mod estimate;
+mod estimator;
+mod family;
+mod field_space;
+mod loops;
+mod model;
+mod parameter;
+mod registry;
+mod setting;
+mod space;
+mod terms;
+
+pub use estimate::Estimate;
+pub use estimator::Estimator;
+pub use family::{Family, TemplateArguments};
+pub use loops::{Loop, split};
+pub use model::CostModel;
+pub use parameter::Parameter;
+pub use registry::Registry;
+pub use setting::Setting;
+pub use space::{Point, Space};
+pub use terms::{Cost, Cycles};

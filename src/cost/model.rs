@@ -1,0 +1,150 @@
+//! A codelet together with its estimator and its parameter space.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::estimate::Clock;
+use super::{Estimate, Estimator, Setting, Space};
+use crate::error::{Error, Result};
+use crate::model::{Codelet, Vertex};
+use crate::target::Target;
+
+/// A [`Codelet`], its [`Estimator`] and its [`Space`]: all that is needed to make vertices and
+/// cost them. Cloning is cheap.
+///
+/// ```
+/// use vertexcost::{Codelet, Cost, CostModel, Kind, Target, Vertex};
+///
+/// let codelet = Codelet::new("Zero", Kind::Worker, ["Output<Vector<float>> out"])?;
+/// let zero = CostModel::new(codelet, |vertex: &Vertex, _: &Target| {
+///     Ok(Cost::new().term("setup", 20).term("stores", vertex.field("out")?.size().div_ceil(2)))
+/// });
+///
+/// let estimate = zero.estimate(&zero.vertex([("out", 102)])?, &Target::preset("ipu-mk2")?)?;
+/// assert_eq!((estimate.cycles(), estimate.clock_cycles()), (71, 426));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct CostModel {
+    codelet: Codelet,
+    estimator: Arc<dyn Estimator>,
+    space: Space,
+    targets: Arc<[Target]>,
+}
+
+impl CostModel {
+    /// Pairs a codelet with its estimator. The space has a parameter for each field.
+    pub fn new(codelet: Codelet, estimator: impl Estimator + 'static) -> Self {
+        let space = Space::of_fields(&codelet);
+        Self { codelet, estimator: Arc::new(estimator), space, targets: Arc::new([]) }
+    }
+
+    /// Replaces the parameter space.
+    #[must_use]
+    pub fn with_space(self, space: Space) -> Self {
+        Self { space, ..self }
+    }
+
+    /// Names the targets that the estimator was written for. Sweeps, snapshots and audits use
+    /// them when they are given none.
+    #[must_use]
+    pub fn with_targets(self, targets: impl IntoIterator<Item = Target>) -> Self {
+        Self { targets: targets.into_iter().collect(), ..self }
+    }
+
+    /// The codelet.
+    #[inline]
+    pub fn codelet(&self) -> &Codelet {
+        &self.codelet
+    }
+
+    /// The estimator alone, without the checks of [`CostModel::estimate`].
+    #[inline]
+    pub fn estimator(&self) -> &dyn Estimator {
+        &*self.estimator
+    }
+
+    /// The parameter space.
+    pub fn space(&self) -> &Space {
+        &self.space
+    }
+
+    /// The targets that the estimator was written for, if it says.
+    pub fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    /// `given`, or if that is empty the model's own targets.
+    pub(crate) fn targets_or<'a>(&'a self, given: &'a [Target]) -> Result<&'a [Target]> {
+        [given, self.targets()].into_iter().find(|targets| !targets.is_empty()).ok_or_else(|| {
+            Error::invalid("name a target; the model has none of its own")
+                .in_codelet(self.codelet.name())
+        })
+    }
+
+    /// The vertex at these settings of the space's parameters.
+    ///
+    /// # Errors
+    /// If a parameter is unknown, missing or out of range, or the vertex is not valid.
+    pub fn vertex<'a>(
+        &self,
+        settings: impl IntoIterator<Item = (&'a str, impl Into<Setting>)>,
+    ) -> Result<Vertex> {
+        let settings: Vec<_> = settings.into_iter().map(|(name, to)| (name, to.into())).collect();
+        self.codelet.vertex(|draft| self.space.describe(&settings, draft))
+    }
+
+    /// Moves a vertex to these settings in place, as [`Vertex::edit`] does. Parameters left out
+    /// take their defaults.
+    ///
+    /// # Errors
+    /// As [`CostModel::vertex`].
+    pub fn edit<const N: usize>(
+        &self,
+        vertex: &mut Vertex,
+        settings: [(&str, impl Into<Setting>); N],
+    ) -> Result<()> {
+        let settings = settings.map(|(name, to)| (name, to.into()));
+        vertex.edit(|draft| self.space.describe(&settings, draft))
+    }
+
+    /// Checks that `target` can run `vertex`, and costs it.
+    ///
+    /// # Errors
+    /// If the vertex is of another codelet, the target cannot run it, the estimator fails, or
+    /// the estimator's arithmetic overflowed.
+    #[inline]
+    pub fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Estimate> {
+        if !vertex.codelet().is(&self.codelet) {
+            self.check_stranger(vertex)?;
+        }
+        vertex.check_target(target)?;
+        let clock = Clock::new(self.codelet.kind(), target)?;
+        let blame = |error: Error| error.in_codelet(self.codelet.name());
+        match self.estimator.estimate(vertex, target) {
+            Ok(cost) => match clock.check(&cost) {
+                Ok(()) => Ok(Estimate::new(cost, clock)),
+                Err(error) => Err(blame(error)),
+            },
+            Err(error) => Err(blame(error)),
+        }
+    }
+
+    /// A vertex that was loaded, or made from a copy of the codelet, has not met our checks.
+    fn check_stranger(&self, vertex: &Vertex) -> Result<()> {
+        let (ours, theirs) = (&self.codelet, vertex.codelet());
+        if (ours.name(), ours.kind(), ours.fields())
+            != (theirs.name(), theirs.kind(), theirs.fields())
+        {
+            let message = format!("it was given a vertex of another codelet, `{}`", theirs.name());
+            return Err(Error::invalid(message).in_codelet(ours.name()));
+        }
+        vertex.check_across_fields(ours)
+    }
+}
+
+impl fmt::Debug for CostModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CostModel").field("codelet", &self.codelet).finish_non_exhaustive()
+    }
+}

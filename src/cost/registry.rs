@@ -1,0 +1,176 @@
+//! Finds cost models by name.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{PoisonError, RwLock};
+
+use super::family::nearest_family;
+use super::{CostModel, Estimator, Family};
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::model::{Codelet, TemplateName};
+use crate::spelling::unqualified;
+
+const MOST_CACHED: usize = 16_384;
+const LONGEST_CACHED: usize = 1024;
+
+/// Cost models by codelet name. It is a plain value: there is no global registry.
+///
+/// Whatever is added later under a name replaces what was there, and a single codelet wins over
+/// its family, so you can override one built-in estimator.
+///
+/// ```
+/// use vertexcost::{Codelet, Cost, Kind, Registry, Target, Vertex};
+///
+/// let mut registry = Registry::new();
+/// let barrier = Codelet::new("demo::Barrier", Kind::Supervisor, [""; 0])?;
+/// registry.add(barrier, |_: &Vertex, _: &Target| Ok(Cost::new().term("sync", 18)));
+///
+/// assert!(registry.get("demo::Barrier").is_ok());
+/// assert_eq!(registry.get("Barier").unwrap_err().suggestion(), Some("demo::Barrier"));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Registry {
+    families: BTreeMap<String, Family>,
+    /// By each spelling that was asked for. All spellings of a name share one codelet.
+    instantiated: RwLock<HashMap<String, CostModel>>,
+}
+
+impl Registry {
+    /// An empty registry.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a codelet and its estimator.
+    pub fn add(&mut self, codelet: Codelet, estimator: impl Estimator + 'static) -> &mut Self {
+        self.add_model(CostModel::new(codelet, estimator))
+    }
+
+    /// Adds a model, which may have its own space and targets.
+    pub fn add_model(&mut self, model: CostModel) -> &mut Self {
+        self.add_family(Family::single(model))
+    }
+
+    /// Adds a family of templated codelets.
+    pub fn add_family(&mut self, family: Family) -> &mut Self {
+        self.instantiated = RwLock::default();
+        self.families.insert(family.name().to_owned(), family);
+        self
+    }
+
+    /// The families in name order. A codelet that was added by itself is a family of one.
+    pub fn families(&self) -> impl ExactSizeIterator<Item = &Family> {
+        self.families.values()
+    }
+
+    /// The model of a codelet. Spaces in template arguments do not matter, `unsigned` is
+    /// `unsigned int`, and namespaces may be left out where that is unambiguous.
+    ///
+    /// # Errors
+    /// If no model has the name; the error suggests the nearest that does.
+    pub fn get(&self, name: &str) -> Result<CostModel> {
+        if let Some(model) = self.cached(name) {
+            return Ok(model);
+        }
+        let (family, full_name) = self.find(name)?;
+        let model = self.cached(&full_name).map_or_else(|| family.instantiate(&full_name), Ok)?;
+        let mut cache = self.instantiated.write().unwrap_or_else(PoisonError::into_inner);
+        // An open family has endless names, and a long batch must run in constant memory.
+        if cache.len() >= MOST_CACHED {
+            cache.clear();
+        }
+        let model = cache.entry(full_name).or_insert(model).clone();
+        if name.len() <= LONGEST_CACHED {
+            cache.insert(name.to_owned(), model.clone());
+        }
+        Ok(model)
+    }
+
+    /// The full names of the listed codelets that `pattern` selects: a codelet's name, else a
+    /// family's name, else any part of a name in any letter case, where `*` matches anything.
+    ///
+    /// # Errors
+    /// If it selects none.
+    pub fn select(&self, pattern: &str) -> Result<Vec<String>> {
+        let not_found = match self.find(pattern) {
+            Ok((_, name)) => return Ok(vec![name]),
+            Err(error) => error,
+        };
+        let mut names: Vec<_> = match self.family(pattern.trim()) {
+            Ok(family) => family.codelet_names().collect(),
+            Err(_) => {
+                let all = self.families().flat_map(Family::codelet_names);
+                all.filter(|name| contains_pattern(name, pattern)).collect()
+            }
+        };
+        let mut seen = std::collections::HashSet::new();
+        names.retain(|name| seen.insert(name.clone()));
+        if names.is_empty() { Err(not_found) } else { Ok(names) }
+    }
+
+    fn cached(&self, name: &str) -> Option<CostModel> {
+        self.instantiated.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+    }
+
+    /// The family that makes a codelet, and the codelet's full name.
+    fn find(&self, name: &str) -> Result<(&Family, String)> {
+        let given = TemplateName::parse(name);
+        let (family, name) = match self.family(&given.to_string()) {
+            Ok(single) if single.parameters().is_empty() => (single, single.name().to_owned()),
+            _ => {
+                let family =
+                    self.family(&given.family).map_err(|error| self.suggest(&given, error))?;
+                (family, family.complete(&given.arguments)?)
+            }
+        };
+        Ok((self.families.get(&name).unwrap_or(family), name))
+    }
+
+    fn family(&self, name: &str) -> Result<&Family> {
+        if let Some(family) = self.families.get(name) {
+            return Ok(family);
+        }
+        let is_short_for = |family: &&Family| {
+            let (head, _) = family.name().split_once('<').unwrap_or((family.name(), ""));
+            &family.name()[head.len() - unqualified(head).len()..] == name
+        };
+        let matches: Vec<_> = self.families().filter(is_short_for).collect();
+        let message = match matches[..] {
+            [only] => return Ok(only),
+            [] => {
+                format!("unknown codelet `{}`: it is not covered by any estimator", excerpt(name))
+            }
+            [first, second, ..] => {
+                format!(
+                    "`{name}` could be `{}` or `{}`; give its namespace",
+                    first.name(),
+                    second.name()
+                )
+            }
+        };
+        Err(Error::new(ErrorKind::UnknownName, message))
+    }
+
+    #[cold]
+    fn suggest(&self, given: &TemplateName, error: Error) -> Error {
+        let families: Vec<_> = self.families().collect();
+        let suggestion = nearest_family(&given.family, &families).map(|family| {
+            family.complete(&given.arguments).unwrap_or_else(|_| family.name().to_owned())
+        });
+        error.suggesting(suggestion.as_deref())
+    }
+}
+
+impl Clone for Registry {
+    fn clone(&self) -> Self {
+        let instantiated = self.instantiated.read().unwrap_or_else(PoisonError::into_inner).clone();
+        Self { families: self.families.clone(), instantiated: RwLock::new(instantiated) }
+    }
+}
+
+fn contains_pattern(name: &str, pattern: &str) -> bool {
+    let name = name.to_lowercase();
+    let pattern = pattern.trim().to_lowercase();
+    let mut parts = pattern.split('*');
+    parts.try_fold(name.as_str(), |rest, part| Some(rest.split_once(part)?.1)).is_some()
+}

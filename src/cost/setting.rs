@@ -1,0 +1,188 @@
+//! The value of one parameter of a space.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::count::Count;
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::number::{Number, visit_numbers};
+
+/// The value of a [`Parameter`](crate::Parameter): a number, a list such as jagged row sizes, or
+/// equal rows.
+///
+/// It converts from numbers, arrays, slices and vectors, and reads and prints as `7`,
+/// `[96 7 512]` (commas may separate the items too) or `64x128`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setting(pub(crate) Form);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Form {
+    Number(Number),
+    List(Vec<Number>),
+    EqualRows {
+        rows: u64,
+        size: u64,
+    },
+    /// NaN, an infinity or a faulty count. It is refused when it is used.
+    NotFinite,
+}
+
+impl Setting {
+    /// `rows` rows of `size` elements each.
+    pub fn equal_rows(rows: u64, size: u64) -> Self {
+        Self(Form::EqualRows { rows, size })
+    }
+
+    /// The number, if the setting is one.
+    pub fn as_f64(&self) -> Option<f64> {
+        match self.0 {
+            Form::Number(number) => Some(number.as_f64()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn count(&self) -> Count {
+        match self.0 {
+            Form::Number(number) => number.count(),
+            _ => Count::NOT_A_NUMBER,
+        }
+    }
+
+    /// The sizes of the rows. A bare number is one row.
+    pub(super) fn row_sizes(&self) -> impl Iterator<Item = Count> + Clone + '_ {
+        let (listed, equal, times) = match &self.0 {
+            Form::List(sizes) => (sizes.as_slice(), Count::ZERO, 0),
+            Form::EqualRows { rows, size } => (&[][..], Count::new(*size), *rows),
+            Form::Number(_) | Form::NotFinite => (&[][..], self.count(), 1),
+        };
+        listed.iter().map(|size| size.count()).chain((0..times).map(move |_| equal))
+    }
+
+    pub(super) fn row_count(&self) -> u64 {
+        match &self.0 {
+            Form::List(sizes) => sizes.len() as u64,
+            Form::EqualRows { rows, .. } => *rows,
+            Form::Number(_) | Form::NotFinite => 1,
+        }
+    }
+}
+
+macro_rules! from_numbers {
+    ($($number:ty)*) => {$(
+        impl From<$number> for Setting {
+            fn from(value: $number) -> Self {
+                Self(Number::new(&value).map_or(Form::NotFinite, Form::Number))
+            }
+        }
+    )*};
+}
+
+from_numbers!(u8 u16 u32 u64 usize i8 i16 i32 i64 f32 f64 Count);
+
+impl From<bool> for Setting {
+    fn from(value: bool) -> Self {
+        u8::from(value).into()
+    }
+}
+
+impl<T: num_traits::ToPrimitive> From<&[T]> for Setting {
+    fn from(items: &[T]) -> Self {
+        Self(
+            items
+                .iter()
+                .map(Number::new)
+                .collect::<Option<_>>()
+                .map_or(Form::NotFinite, Form::List),
+        )
+    }
+}
+
+impl<T: num_traits::ToPrimitive> From<Vec<T>> for Setting {
+    fn from(items: Vec<T>) -> Self {
+        items.as_slice().into()
+    }
+}
+
+impl<T: num_traits::ToPrimitive, const N: usize> From<[T; N]> for Setting {
+    fn from(items: [T; N]) -> Self {
+        items.as_slice().into()
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Form::Number(number) => number.fmt(f),
+            Form::List(items) => {
+                let items: Vec<_> = items.iter().map(Number::to_string).collect();
+                write!(f, "[{}]", items.join(" "))
+            }
+            Form::EqualRows { rows, size } => write!(f, "{rows}x{size}"),
+            Form::NotFinite => f.write_str("NaN"),
+        }
+    }
+}
+
+impl FromStr for Setting {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        if let Some(list) = text.strip_prefix('[').and_then(|open| open.strip_suffix(']')) {
+            let items = list.split([',', ';', ' ', '\t']).filter(|item| !item.is_empty());
+            return Ok(Self(Form::List(items.map(str::parse).collect::<Result<_>>()?)));
+        }
+        if let Some((rows, size)) = text.split_once(['x', 'X'])
+            && let (Ok(rows @ 1..), Ok(size)) = (rows.trim().parse(), size.trim().parse())
+        {
+            return Ok(Self::equal_rows(rows, size));
+        }
+        text.parse().map(|number| Self(Form::Number(number))).map_err(|_| {
+            let message = format!(
+                "`{}` is not a number, a list such as [96 7 512], or equal rows such as 64x128",
+                excerpt(text)
+            );
+            Error::new(ErrorKind::Syntax, message)
+        })
+    }
+}
+
+impl Serialize for Setting {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.0 {
+            Form::Number(number) => number.serialize(serializer),
+            Form::List(items) => items.serialize(serializer),
+            Form::EqualRows { rows: 0, .. } => serializer.collect_seq([0_u8; 0]),
+            Form::EqualRows { .. } | Form::NotFinite => serializer.collect_str(self),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Setting {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Setting;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a number, a list of numbers, or equal rows such as \"64x128\"")
+            }
+
+            visit_numbers!(|number| Setting(Form::Number(number)));
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Setting, E> {
+                text.parse().map_err(E::custom)
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Setting, A::Error> {
+                let items = Vec::deserialize(de::value::SeqAccessDeserializer::new(list))?;
+                Ok(Setting(Form::List(items)))
+            }
+        }
+
+        deserializer.deserialize_any(Visitor)
+    }
+}

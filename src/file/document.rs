@@ -1,0 +1,177 @@
+//! A whole TOML or JSON file, kept so that a later error can be traced to its line.
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::{self, DeserializeSeed, IgnoredAny};
+use serde::{Deserialize, Deserializer};
+
+use super::{input, syntax};
+use crate::error::{Error, ErrorKind, Result, Segment};
+
+/// The version of the file formats that this release writes.
+pub(crate) const FORMAT: u64 = 1;
+
+const MOST_JSON_BYTES: u64 = 512 << 20;
+/// The TOML parser holds the whole file as a tree, at many times its size.
+const MOST_TOML_BYTES: u64 = 16 << 20;
+
+pub(crate) struct Document {
+    name: String,
+    text: String,
+    is_json: bool,
+}
+
+impl Document {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let name = input::name_of(path);
+        let mut reader = input::decoded(input::open(path)?);
+        let mut bytes = Vec::new();
+        let mut read_up_to = |most: u64, bytes: &mut Vec<u8>| {
+            let left = most + 1 - bytes.len() as u64;
+            reader.by_ref().take(left).read_to_end(bytes).map_err(|cause| Error::io(&cause, &name))
+        };
+        read_up_to(MOST_TOML_BYTES, &mut bytes)?;
+        let most = if starts_as_json(&bytes) { MOST_JSON_BYTES } else { MOST_TOML_BYTES };
+        read_up_to(most, &mut bytes)?;
+        if bytes.len() as u64 > most {
+            let message = format!(
+                "the file is too large: TOML may have {} MiB, and JSON {} MiB",
+                MOST_TOML_BYTES >> 20,
+                MOST_JSON_BYTES >> 20
+            );
+            return Err(Error::new(ErrorKind::TooLarge, message).in_file(&name, None));
+        }
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Self::new(name, text)),
+            Err(cause) => {
+                let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
+                Err(not_utf8()
+                    .in_file(&name, Some(valid.split(|&byte| byte == b'\n').count() as u64)))
+            }
+        }
+    }
+
+    pub(crate) fn new(name: String, text: String) -> Self {
+        Self { name, is_json: starts_as_json(text.as_bytes()), text }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Reads the file as a `T`. If that fails because a later release wrote it, says so.
+    pub(crate) fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u64,
+        }
+
+        self.parse_as().map_err(|error| {
+            let version = self.parse_as::<Version>().ok();
+            version.and_then(|file| self.check_format(Some(file.format)).err()).unwrap_or(error)
+        })
+    }
+
+    fn parse_as<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        match self.is_json {
+            true => syntax::json(&self.text, &self.name, 1),
+            false => syntax::toml(&self.text, &self.name),
+        }
+    }
+
+    pub(crate) fn check_format(&self, format: Option<u64>) -> Result<()> {
+        let missing =
+            || Error::invalid(format!("missing key `format`; start with `format = {FORMAT}`"));
+        format.ok_or_else(missing).and_then(check_format).map_err(|error| self.locate(error))
+    }
+
+    /// Gives an error the file's name and the line of its path, or of the field that it blames.
+    pub(crate) fn locate(&self, error: Error) -> Error {
+        if error.file().is_some() {
+            return error;
+        }
+        let mut path = error.path().to_vec();
+        if let Some(field) = error.field() {
+            path.extend(["fields", field].map(|key| Segment::Key(key.to_owned())));
+        }
+        let line = (1..=path.len()).rev().find_map(|known| self.line_of(&path[..known]));
+        error.in_file(&self.name, line)
+    }
+
+    /// Both parsers put a position on any error, so this walks to the value and fails there.
+    fn line_of(&self, path: &[Segment]) -> Option<u64> {
+        if self.is_json {
+            let mut parser = serde_json::Deserializer::from_str(&self.text);
+            Walk(path).deserialize(&mut parser).err().map(|stop| stop.line() as u64)
+        } else {
+            let parser = toml::Deserializer::parse(&self.text).ok()?;
+            syntax::toml_line(&self.text, &Walk(path).deserialize(parser).err()?)
+        }
+    }
+}
+
+pub(super) fn check_format(format: u64) -> Result<()> {
+    if format == FORMAT {
+        return Ok(());
+    }
+    let message = format!("this release reads format {FORMAT}, not {format}; a later one may");
+    Err(Error::invalid(message).under("format"))
+}
+
+pub(super) fn not_utf8() -> Error {
+    Error::new(ErrorKind::Syntax, "this is not UTF-8 text; save the file as UTF-8")
+}
+
+fn starts_as_json(bytes: &[u8]) -> bool {
+    bytes.trim_ascii_start().starts_with(b"{")
+}
+
+/// Fails at the end of its path. Any other value than a table or list fails it too, by default.
+struct Walk<'a>(&'a [Segment]);
+
+impl<'de> DeserializeSeed<'de> for Walk<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> de::Visitor<'de> for Walk<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a table or a list")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let Some((Segment::Key(wanted), rest)) = self.0.split_first() else {
+            return Err(de::Error::custom("here"));
+        };
+        while let Some(key) = map.next_key::<String>()? {
+            match key == *wanted {
+                true => map.next_value_seed(Walk(rest))?,
+                false => map.next_value::<IgnoredAny>().map(drop)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
+        let Some((&Segment::Index(wanted), rest)) = self.0.split_first() else {
+            return Err(de::Error::custom("here"));
+        };
+        for index in 0.. {
+            let item = match index == wanted {
+                true => list.next_element_seed(Walk(rest))?,
+                false => list.next_element::<IgnoredAny>()?.map(drop),
+            };
+            if item.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,32 @@
+//! Target files.
+
+use std::path::Path;
+
+use super::document::Document;
+use crate::error::Result;
+use crate::target::{Target, TargetTable};
+
+/// The preset of this name, or else the target in the TOML or JSON file at this path.
+///
+/// A file that neither names its machine nor adjusts a preset takes the file's name.
+///
+/// # Errors
+/// If there is neither, or the file does not describe a machine.
+pub fn read_target(name_or_path: impl AsRef<Path>) -> Result<Target> {
+    let path = name_or_path.as_ref();
+    let preset = Target::preset(&path.to_string_lossy());
+    let looks_like_a_path = path.extension().is_some() || path.components().count() > 1;
+    if preset.is_ok() || !(looks_like_a_path || path.exists() || path == Path::new("-")) {
+        return preset;
+    }
+    let document = Document::read(path)?;
+    let table: TargetTable = document.parse()?;
+    document.check_format(table.format)?;
+    let target = table.resolve().map_err(|error| document.locate(error))?;
+    Ok(match path.file_stem() {
+        Some(stem) if table.is_nameless() && stem != "-" => {
+            target.with_name(&stem.to_string_lossy())
+        }
+        _ => target,
+    })
+}

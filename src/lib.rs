@@ -1,0 +1,96 @@
+//! Cost models that people can trust: write cycle estimators for IPU codelets, GPU kernels and
+//! CPU loops, snapshot-test them, and check them against hardware.
+//!
+//! A [`Codelet`] declares fields. A [`Vertex`] is one call of it, with sizes and constants. An
+//! [`Estimator`] turns a vertex and a [`Target`] into a [`Cost`] of named terms.
+//!
+//! ```
+//! use vertexcost::{Codelet, Cost, CostModel, Count, Estimator, Kind, Result, Target, Vertex};
+//!
+//! struct RowSums;
+//!
+//! impl Estimator for RowSums {
+//!     fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Cost> {
+//!         let rows = vertex.field("rows")?; // jagged 2D
+//!         let passes: Count = vertex.field("passes")?.value()?; // a constant
+//!         let width = target.vector_width(rows.element_type());
+//!         let vectors: Count = rows.row_sizes()?.map(|n| n.div_ceil(width)).sum();
+//!         Ok(Cost::new()
+//!             .term("setup", 12)
+//!             .term("rows", 5 * rows.size())
+//!             .term("vectors", 2 * vectors * passes) // cannot wrap
+//!             .flops(rows.element_count() * passes))
+//!     }
+//! }
+//!
+//! let fields = ["Vector<Input<Vector<half>>> rows", "unsigned passes"];
+//! let model = CostModel::new(Codelet::new("RowSums", Kind::Worker, fields)?, RowSums);
+//!
+//! let vertex = model.codelet().vertex(|v| v.row_sizes("rows", [96, 7, 512]).value("passes", 2))?;
+//! let estimate = model.estimate(&vertex, &Target::preset("ipu-mk2")?)?;
+//! assert_eq!(estimate.cycles(), 12 + 15 + 616);
+//! # Ok::<(), vertexcost::Error>(())
+//! ```
+//!
+//! # Features
+//! All are on by default. Writing and calling estimators needs none of them.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `snapshot` | The snapshot macros, through insta |
+//! | `files` | The `file` module: graphs, targets and samples from TOML, JSON and CSV |
+//! | `cli` | The `cli` module: the whole command line as a function |
+
+// Code that only the command line calls is unused without it. The default build checks for dead code.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+// The modules are floors: each uses only those above it.
+mod error;
+
+mod count;
+mod entries;
+mod number;
+mod spelling;
+
+mod target;
+
+mod model;
+
+mod cost;
+
+pub mod study;
+
+#[cfg(feature = "files")]
+pub mod file;
+
+mod report;
+
+#[cfg(feature = "snapshot")]
+mod snapshot;
+
+#[cfg(feature = "cli")]
+pub mod cli;
+
+pub use cost::{
+    Cost, CostModel, Cycles, Estimate, Estimator, Family, Loop, Parameter, Point, Registry,
+    Setting, Space, TemplateArguments, split,
+};
+pub use count::Count;
+pub use error::{Error, ErrorKind, Result};
+pub use model::{
+    Codelet, Direction, Draft, Field, FieldDeclaration, FieldId, FieldKey, FieldType, Kind, Launch,
+    LaunchMode, Resources, Row, Unit, Values, Vertex,
+};
+pub use study::sweep::{Sweep, geometric};
+pub use target::{
+    Cpu, CustomType, ElementType, Gpu, ListLayout, MachineKind, Target, TileMachine, VectorLayout,
+};
+
+/// What the macros expand to. It is no part of the API.
+#[cfg(feature = "snapshot")]
+#[doc(hidden)]
+pub mod __private {
+    pub use insta;
+
+    pub use crate::snapshot::{family_texts, sweep_text};
+}

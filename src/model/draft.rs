@@ -1,0 +1,265 @@
+//! Writes a vertex's fields.
+
+use num_traits::ToPrimitive;
+
+use super::footprint::FITS_SPAN;
+use super::slot::{Content, Slot};
+use super::{Codelet, FieldKey, FieldType, Kind, Launch, Vertex};
+use crate::count::Count;
+use crate::error::{Error, ErrorKind, Result};
+use crate::number::Number;
+
+/// A vertex while [`Codelet::vertex`] or [`Vertex::edit`] describes it.
+///
+/// Calls chain. The first one that fails is what those functions report. Constants may be of any
+/// numeric type, and come from any iterator, an ndarray among them. Integers must fit the
+/// field's element type exactly; floats are rounded to it.
+#[derive(Debug)]
+#[must_use = "return the draft from the closure"]
+pub struct Draft<'a> {
+    vertex: &'a mut Vertex,
+    error: Option<Error>,
+}
+
+impl<'a> Draft<'a> {
+    #[inline]
+    pub(super) fn new(vertex: &'a mut Vertex) -> Self {
+        Self { vertex, error: None }
+    }
+
+    #[inline]
+    pub(super) fn finish(self) -> Result<()> {
+        self.error.map_or(Ok(()), Err)
+    }
+
+    #[inline]
+    pub(crate) fn codelet(&self) -> &Codelet {
+        &self.vertex.codelet
+    }
+
+    /// Makes the edit fail with `error`, unless it has failed already.
+    #[cold]
+    pub fn fail(mut self, error: Error) -> Self {
+        self.error.get_or_insert(error.in_codelet(self.vertex.codelet.name()));
+        self
+    }
+
+    /// Like [`Draft::fail`], for the cause of any failure so far.
+    pub(crate) fn fail_instead(mut self, error: Error) -> Self {
+        self.error = None;
+        self.fail(error)
+    }
+
+    /// A scalar whose value is known only at run time.
+    #[inline]
+    pub fn runtime(self, field: impl FieldKey) -> Self {
+        self.write(field, 0, Content::Sizes, |to| to.length(1))
+    }
+
+    /// A scalar constant.
+    #[inline]
+    pub fn value(self, field: impl FieldKey, value: impl ToPrimitive) -> Self {
+        self.write(field, 0, Content::Constants, |mut to| {
+            to.constant(&value)?;
+            to.length(1)
+        })
+    }
+
+    /// A boolean constant.
+    #[inline]
+    pub fn flag(self, field: impl FieldKey, value: bool) -> Self {
+        self.value(field, u8::from(value))
+    }
+
+    /// A 1D field of this many elements.
+    #[inline]
+    pub fn size(self, field: impl FieldKey, elements: impl Into<Count>) -> Self {
+        self.write(field, 1, Content::Sizes, |to| to.length(elements.into().get()?))
+    }
+
+    /// A 1D field of constants.
+    #[inline]
+    pub fn values(
+        self,
+        field: impl FieldKey,
+        values: impl IntoIterator<Item = impl ToPrimitive>,
+    ) -> Self {
+        self.write(field, 1, Content::Constants, |mut to| {
+            let elements = to.constants(values)?;
+            to.length(elements)
+        })
+    }
+
+    /// A 2D field with rows of these sizes.
+    #[inline]
+    pub fn row_sizes(
+        self,
+        field: impl FieldKey,
+        sizes: impl IntoIterator<Item = impl Into<Count>>,
+    ) -> Self {
+        self.write(field, 2, Content::Sizes, |to| to.rows(sizes, |_, size| size.into().get()))
+    }
+
+    /// A 2D field of `rows` rows, each of `size` elements, stored as those two numbers.
+    #[inline]
+    pub fn equal_rows(
+        self,
+        field: impl FieldKey,
+        rows: impl Into<Count>,
+        size: impl Into<Count>,
+    ) -> Self {
+        self.write(field, 2, Content::Sizes, |to| {
+            let (rows, size) = (rows.into().get()?, size.into().get()?);
+            to.slot.row_ends.clear();
+            to.shape(rows, if rows == 0 { 0 } else { size }, (Count::new(rows) * size).get()?)
+        })
+    }
+
+    /// A 2D field of constants.
+    #[inline]
+    pub fn row_values(
+        self,
+        field: impl FieldKey,
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = impl ToPrimitive>>,
+    ) -> Self {
+        self.write(field, 2, Content::Constants, |to| to.rows(rows, Writer::constants))
+    }
+
+    /// The launch shape of a kernel.
+    #[inline]
+    pub fn launch(self, launch: Launch) -> Self {
+        if self.codelet().kind() != Kind::Kernel {
+            return self.fail(Error::invalid("only a `kernel` codelet has a launch"));
+        }
+        match launch.check() {
+            Ok(()) => {
+                self.vertex.launch = Some(launch);
+                self
+            }
+            Err(error) => self.fail(error),
+        }
+    }
+
+    #[inline(always)]
+    fn write(
+        mut self,
+        field: impl FieldKey,
+        rank: usize,
+        content: Content,
+        fill: impl FnOnce(Writer<'_>) -> Result<()>,
+    ) -> Self {
+        let Vertex { codelet, slots, may_exceed_span, .. } = &mut *self.vertex;
+        let written = field.index_in(codelet).and_then(|index| {
+            let slot = &mut slots[index];
+            // Until it is whole again, so that a failure or a panic leaves nothing half written.
+            slot.content = Content::Missing;
+            slot.values.clear();
+            let filled = if slot.rank == rank {
+                fill(Writer { slot, codelet, index })
+            } else {
+                Err(wrong_rank(codelet.fields()[index].field_type(), rank))
+            };
+            filled.map_err(|error| codelet.blame(index, error))?;
+            slot.content = content;
+            *may_exceed_span |= slot.elements > FITS_SPAN;
+            Ok(())
+        });
+        if let Err(error) = written {
+            self.error.get_or_insert(error);
+        }
+        self
+    }
+}
+
+#[cold]
+fn wrong_rank(declared: &FieldType, given: usize) -> Error {
+    const SHAPES: [&str; 3] = ["a scalar", "1D", "2D"];
+    const GIVE: [&str; 3] = ["a value", "a size or values", "row sizes or rows of values"];
+    let rank = declared.rank();
+    let message =
+        format!("`{declared}` is {}, not {}; give it {}", SHAPES[rank], SHAPES[given], GIVE[rank]);
+    Error::new(ErrorKind::WrongRank, message)
+}
+
+struct Writer<'a> {
+    slot: &'a mut Slot,
+    codelet: &'a Codelet,
+    index: usize,
+}
+
+impl Writer<'_> {
+    /// More is no longer a description of one call, and an endless iterator must not fill memory.
+    const MOST_CONSTANTS: usize = 1 << 24;
+
+    #[inline]
+    fn field_type(&self) -> &FieldType {
+        self.codelet.fields()[self.index].field_type()
+    }
+
+    #[inline]
+    fn within_limit(&self, level: usize, length: u64) -> Result<()> {
+        let most = self.slot.limits[level];
+        if length <= most { Ok(()) } else { Err(self.field_type().too_long(level, length, most)) }
+    }
+
+    #[inline]
+    fn length(self, elements: u64) -> Result<()> {
+        self.within_limit(0, elements)?;
+        (self.slot.size, self.slot.elements) = (elements, elements);
+        Ok(())
+    }
+
+    #[inline]
+    fn shape(self, rows: u64, longest_row: u64, elements: u64) -> Result<()> {
+        self.within_limit(0, rows)?;
+        self.within_limit(1, longest_row)?;
+        (self.slot.size, self.slot.longest_row, self.slot.elements) = (rows, longest_row, elements);
+        Ok(())
+    }
+
+    #[inline]
+    fn constant(&mut self, value: &impl ToPrimitive) -> Result<()> {
+        let held = self.field_type().element.hold(Number::require(value)?)?;
+        self.slot.values.push(held);
+        Ok(())
+    }
+
+    #[inline]
+    fn constants(&mut self, values: impl IntoIterator<Item = impl ToPrimitive>) -> Result<u64> {
+        let before = self.slot.values.len();
+        for value in values {
+            if self.slot.values.len() == Self::MOST_CONSTANTS {
+                let message = format!("a field has at most {} constants", Self::MOST_CONSTANTS);
+                return Err(Error::new(ErrorKind::TooLarge, message));
+            }
+            self.constant(&value)?;
+        }
+        Ok((self.slot.values.len() - before) as u64)
+    }
+
+    #[inline]
+    fn rows<Row>(
+        mut self,
+        rows: impl IntoIterator<Item = Row>,
+        mut write_row: impl FnMut(&mut Self, Row) -> Result<u64>,
+    ) -> Result<()> {
+        self.slot.row_ends.clear();
+        let (mut count, mut longest, mut end) = (0_u64, 0, 0);
+        for row in rows {
+            self.within_limit(0, count + 1)?;
+            let length = write_row(&mut self, row)?;
+            end = (Count::new(end) + length).get()?;
+            let ends = &mut self.slot.row_ends;
+            // Rows are listed only from the first one that differs.
+            if ends.is_empty() && count > 0 && length != longest {
+                ends.extend((1..=count).map(|row| row * longest));
+            }
+            if !ends.is_empty() {
+                ends.push(end);
+            }
+            longest = longest.max(length);
+            count += 1;
+        }
+        self.shape(count, longest, end)
+    }
+}

@@ -1,0 +1,154 @@
+//! The shape of a GPU launch.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::count::Count;
+use crate::error::{Error, ErrorKind, Result};
+use crate::spelling::spelled_enum;
+
+spelled_enum! {
+    /// How the host hands a launch to the GPU.
+    #[derive(Default)]
+    pub enum LaunchMode as "launch mode" {
+        /// One call for each launch.
+        #[default]
+        Stream = "stream",
+        /// As part of a captured graph.
+        Graph = "graph",
+    }
+}
+
+/// Grid, block and dynamic shared memory of one kernel launch. A vertex checks it when given it.
+///
+/// ```
+/// use vertexcost::Launch;
+///
+/// let launch = Launch::new([64, 32, 1], [16, 16, 1]).with_dynamic_shared(4096);
+/// assert_eq!(launch.blocks(), 2048);
+/// assert_eq!(launch.block_threads(), 256);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launch {
+    #[serde(deserialize_with = "dimensions")]
+    grid: [u64; 3],
+    #[serde(deserialize_with = "dimensions")]
+    block: [u64; 3],
+    #[serde(default)]
+    dynamic_shared: u64,
+    #[serde(default)]
+    mode: LaunchMode,
+}
+
+impl Launch {
+    /// A grid of blocks, and a block of threads, in x, y and z.
+    #[inline]
+    pub fn new(grid: [u64; 3], block: [u64; 3]) -> Self {
+        Self { grid, block, dynamic_shared: 0, mode: LaunchMode::Stream }
+    }
+
+    /// A one-dimensional launch.
+    #[inline]
+    pub fn linear(blocks: u64, block_threads: u64) -> Self {
+        Self::new([blocks, 1, 1], [block_threads, 1, 1])
+    }
+
+    /// Sets the bytes of dynamic shared memory for each block.
+    #[inline]
+    #[must_use]
+    pub fn with_dynamic_shared(self, bytes: u64) -> Self {
+        Self { dynamic_shared: bytes, ..self }
+    }
+
+    /// Sets how the launch is handed to the GPU.
+    #[inline]
+    #[must_use]
+    pub fn with_mode(self, mode: LaunchMode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Blocks in x, y and z.
+    #[inline]
+    pub fn grid(&self) -> [u64; 3] {
+        self.grid
+    }
+
+    /// Threads of a block in x, y and z.
+    #[inline]
+    pub fn block(&self) -> [u64; 3] {
+        self.block
+    }
+
+    /// Blocks in the whole grid.
+    #[inline]
+    pub fn blocks(&self) -> Count {
+        self.grid.into_iter().map(Count::new).product()
+    }
+
+    /// Threads in one block.
+    #[inline]
+    pub fn block_threads(&self) -> Count {
+        self.block.into_iter().map(Count::new).product()
+    }
+
+    /// Bytes of dynamic shared memory for each block.
+    #[inline]
+    pub fn dynamic_shared(&self) -> u64 {
+        self.dynamic_shared
+    }
+
+    /// How the launch is handed to the GPU.
+    #[inline]
+    pub fn mode(&self) -> LaunchMode {
+        self.mode
+    }
+
+    #[inline]
+    pub(super) fn check(&self) -> Result<()> {
+        let threads = self.blocks() * self.block_threads();
+        if threads == 0 || threads.is_fault() { Err(self.out_of_range()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn out_of_range(&self) -> Error {
+        let Self { grid, block, .. } = self;
+        let message = format!(
+            "a launch has from 1 to 2^63 - 1 threads; grid {grid:?} of blocks {block:?} does not"
+        );
+        Error::new(ErrorKind::OutOfRange, message)
+    }
+}
+
+fn dimensions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[u64; 3], D::Error> {
+    struct Visitor;
+
+    impl<'de> de::Visitor<'de> for Visitor {
+        type Value = [u64; 3];
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a positive whole number, or a list of one to three")
+        }
+
+        fn visit_u64<E: de::Error>(self, x: u64) -> Result<Self::Value, E> {
+            Ok([x, 1, 1])
+        }
+
+        fn visit_i64<E: de::Error>(self, x: i64) -> Result<Self::Value, E> {
+            let negative = |_| E::invalid_value(de::Unexpected::Signed(x), &self);
+            Ok([x.try_into().map_err(negative)?, 1, 1])
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+            match Vec::<u64>::deserialize(de::value::SeqAccessDeserializer::new(list))?[..] {
+                [x] => Ok([x, 1, 1]),
+                [x, y] => Ok([x, y, 1]),
+                [x, y, z] => Ok([x, y, z]),
+                ref other => Err(de::Error::invalid_length(other.len(), &self)),
+            }
+        }
+    }
+
+    deserializer.deserialize_any(Visitor)
+}

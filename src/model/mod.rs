@@ -1,0 +1,28 @@
+//! Field types, codelets, vertices, and the views that estimators read them through.
+
+mod codelet;
+mod declaration;
+mod description;
+mod draft;
+mod field;
+mod field_type;
+mod footprint;
+mod grammar;
+mod launch;
+mod name;
+mod resources;
+mod slot;
+mod values;
+mod vertex;
+
+pub use codelet::{Codelet, FieldId, FieldKey, Kind, Unit};
+pub use declaration::FieldDeclaration;
+pub(crate) use description::{CodeletTable, FieldData, OneOrMany};
+pub use draft::Draft;
+pub use field::{Field, Row};
+pub use field_type::{Direction, FieldType};
+pub use launch::{Launch, LaunchMode};
+pub(crate) use name::TemplateName;
+pub use resources::Resources;
+pub use values::Values;
+pub use vertex::Vertex;

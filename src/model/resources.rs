@@ -1,0 +1,67 @@
+//! What a codelet's compiled code takes from the machine.
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! resources {
+    ($($(#[doc = $doc:literal])+ $name:ident, $with:ident: $type:ty;)*) => {
+        /// What a codelet's compiled code takes from the machine. A figure that nobody has
+        /// stated is `None`, never 0.
+        ///
+        /// ```
+        /// let resources = vertexcost::Resources::new().with_registers(40).with_shared_bytes(8192);
+        /// assert_eq!((resources.registers(), resources.stack_bytes()), (Some(40), None));
+        /// ```
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Resources {
+            $(
+                $(#[doc = $doc])+
+                #[serde(skip_serializing_if = "Option::is_none")]
+                $name: Option<$type>,
+            )*
+        }
+
+        impl Resources {
+            /// Nothing known.
+            pub fn new() -> Self {
+                Self::default()
+            }
+
+            $(
+                $(#[doc = $doc])+
+                #[inline]
+                pub fn $name(&self) -> Option<$type> {
+                    self.$name
+                }
+
+                #[doc = concat!("States [`Resources::", stringify!($name), "`].")]
+                #[must_use]
+                pub fn $with(mut self, $name: $type) -> Self {
+                    self.$name = Some($name);
+                    self
+                }
+            )*
+        }
+    };
+}
+
+resources! {
+    /// Vector registers of each thread.
+    registers, with_registers: u32;
+    /// Accumulation registers of each thread, on AMD GPUs that have them.
+    accum_registers, with_accum_registers: u32;
+    /// Scalar registers of each wave, on AMD GPUs.
+    scalar_registers, with_scalar_registers: u32;
+    /// Shared memory or LDS of each block, as the source declares it.
+    shared_bytes, with_shared_bytes: u64;
+    /// Stack of each thread.
+    stack_bytes, with_stack_bytes: u64;
+    /// Size of a kernel's arguments.
+    argument_bytes, with_argument_bytes: u64;
+    /// Named barriers that a block uses.
+    barriers, with_barriers: u32;
+    /// The most threads in a block that the kernel was compiled for.
+    max_block, with_max_block: u32;
+    /// Threads in a wave that the kernel was compiled for.
+    wave_size, with_wave_size: u32;
+}

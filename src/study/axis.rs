@@ -1,0 +1,55 @@
+//! Reads one axis of a sweep from text: `n=1,2,8..=64*2`.
+
+use super::sweep::{Sweep, geometric};
+use crate::cost::Setting;
+use crate::error::{Error, ErrorKind, Result, excerpt};
+
+type Settings = Box<dyn Iterator<Item = Setting>>;
+
+impl Sweep {
+    pub(crate) fn over_text(self, axis: &str) -> Result<Self> {
+        let Some((name, values)) = axis.split_once('=').filter(|(name, _)| !name.contains('.'))
+        else {
+            return Err(syntax(axis, "write a parameter, `=` and its values, as in n=1,2,4"));
+        };
+        let mut in_list = false;
+        let ends_item = |mark: char| {
+            in_list = (in_list || mark == '[') && mark != ']';
+            mark == ',' && !in_list
+        };
+        let items = values.split(ends_item).map(item).collect::<Result<Vec<_>>>()?;
+        Ok(self.over(name.trim(), items.into_iter().flatten()))
+    }
+}
+
+fn item(text: &str) -> Result<Settings> {
+    let Some((first, rest)) = text.split_once("..") else {
+        return Ok(Box::new(std::iter::once(text.parse()?)));
+    };
+    let (includes_end, rest) = rest.strip_prefix('=').map_or((false, rest), |rest| (true, rest));
+    let (end, step) = rest.split_at(rest.find(['+', '*']).unwrap_or(rest.len()));
+    let whole = |number: &str| {
+        let parsed = number.parse::<crate::number::Number>().ok().and_then(|n| n.convert::<u64>());
+        parsed.ok_or_else(|| syntax(text, "a range is made of whole numbers, as in 0..=100+25"))
+    };
+    let first = whole(first)?;
+    let last = whole(end)?.checked_sub(u64::from(!includes_end)).filter(|&last| last >= first);
+    let last = last.ok_or_else(|| syntax(text, "the range is empty"))?;
+    Ok(match step.split_at_checked(1) {
+        Some(("*", factor)) => match factor.trim().parse::<f64>() {
+            Ok(factor) if factor > 1.0 => {
+                Box::new(geometric(first, last, factor).map(Setting::from))
+            }
+            _ => return Err(syntax(text, "the factor must be a number above 1")),
+        },
+        Some((_, step)) => match usize::try_from(whole(step)?) {
+            Ok(step @ 1..) => Box::new((first..=last).step_by(step).map(Setting::from)),
+            _ => return Err(syntax(text, "the step must be at least 1")),
+        },
+        None => Box::new((first..=last).map(Setting::from)),
+    })
+}
+
+fn syntax(text: &str, cause: &str) -> Error {
+    Error::new(ErrorKind::Syntax, format!("in `{}`: {cause}", excerpt(text)))
+}

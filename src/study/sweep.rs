@@ -1,0 +1,281 @@
+//! A model's cost over ranges of parameters and targets.
+
+use serde::Serialize;
+use serde::ser::SerializeMap;
+
+use super::Sample;
+use crate::cost::{CostModel, Estimate, Family, Parameter, Registry, Setting};
+use crate::entries::Entries;
+use crate::error::{Error, ErrorKind, Result};
+use crate::target::Target;
+
+const MOST_POINTS: usize = 1_000_000;
+
+/// Every combination of some parameter settings and targets, for one model.
+///
+/// A parameter that is not varied takes its default or, if it has none, each of its examples.
+/// Mistakes are reported by [`Sweep::run`].
+///
+/// ```
+/// use vertexcost::{Sweep, geometric};
+/// # use vertexcost::{Codelet, Cost, CostModel, Kind, Target, Vertex};
+/// # let codelet = Codelet::new("Zero", Kind::Worker, ["Output<Vector<float>> out"])?;
+/// # let zero = CostModel::new(codelet, |v: &Vertex, _: &Target| {
+/// #     Ok(Cost::new().term("stores", v.field("out")?.size().div_ceil(2)))
+/// # });
+///
+/// let table = Sweep::new(&zero).over("out", geometric(1, 4096, 4)).on(["ipu-mk1", "ipu-mk2"]).run()?;
+/// assert_eq!(table.rows().len(), 14);
+/// println!("{table}");
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Sweep {
+    model: CostModel,
+    axes: Vec<(String, Vec<Setting>)>,
+    targets: Vec<Target>,
+    error: Option<Error>,
+}
+
+/// `first`, `first * factor`, and so on up to `last`. Each number exceeds the one before, so a
+/// `factor` such as 1.5 works from 0 or 1 too.
+///
+/// ```
+/// assert!(vertexcost::geometric(1, 100, 4).eq([1, 4, 16, 64]));
+/// ```
+pub fn geometric(
+    first: u64,
+    last: u64,
+    factor: impl Into<f64>,
+) -> impl Iterator<Item = u64> + Clone {
+    let factor = factor.into();
+    let next = move |&size: &u64| Some(((size as f64 * factor) as u64).max(size.checked_add(1)?));
+    std::iter::successors(Some(first), next).take_while(move |&size| size <= last)
+}
+
+impl Sweep {
+    /// A sweep that varies nothing yet.
+    pub fn new(model: &CostModel) -> Self {
+        Self { model: model.clone(), axes: Vec::new(), targets: Vec::new(), error: None }
+    }
+
+    /// Varies a parameter over a list or any iterator: numbers, jagged shapes or constants.
+    pub fn over(
+        mut self,
+        name: &str,
+        settings: impl IntoIterator<Item = impl Into<Setting>>,
+    ) -> Self {
+        let settings: Vec<_> = settings.into_iter().take(MOST_POINTS + 1).map(Into::into).collect();
+        let name = self.model.space().parameter(name).and_then(|parameter| {
+            let name = parameter.name();
+            if self.axes.iter().any(|(varied, _)| varied == name) {
+                return Err(Error::invalid(format!("parameter `{name}` is varied twice")));
+            }
+            Ok(name.to_owned())
+        });
+        match name {
+            Ok(name) => self.axes.push((name, settings)),
+            Err(error) => self.error = self.error.or(Some(error)),
+        }
+        self
+    }
+
+    /// Adds targets, or presets by name. Without any, the model's own are used.
+    pub fn on<T: TryInto<Target, Error: Into<Error>>>(
+        mut self,
+        targets: impl IntoIterator<Item = T>,
+    ) -> Self {
+        for target in targets {
+            match target.try_into() {
+                Ok(target) => self.targets.push(target),
+                Err(error) => self.error = self.error.or(Some(error.into())),
+            }
+        }
+        self
+    }
+
+    /// Estimates every point. A point that fails keeps its row, with the error.
+    ///
+    /// # Errors
+    /// If a parameter or target is unknown, there is no target, or there are no points or more
+    /// than a million.
+    pub fn run(&self) -> Result<SweepTable> {
+        let (axes, targets) = self.plan()?;
+        let rows = targets.iter().flat_map(|target| {
+            combinations(&axes).map(|settings| SweepRow::new(&self.model, settings, target))
+        });
+        Ok(SweepTable { title: self.model.codelet().name().to_owned(), rows: rows.collect() })
+    }
+
+    /// The sample at every point, in the order of [`Sweep::run`].
+    ///
+    /// # Errors
+    /// As [`Sweep::run`], or if a point gives no valid vertex.
+    pub fn samples(&self) -> Result<Vec<Sample>> {
+        let (axes, targets) = self.plan()?;
+        let samples = targets.iter().flat_map(|target| {
+            combinations(&axes).map(|settings| Sample::at(&self.model, settings, target))
+        });
+        samples.collect()
+    }
+
+    fn plan(&self) -> Result<(Vec<Axis<'_>>, &[Target])> {
+        let blame = |error: Error| error.in_codelet(self.model.codelet().name());
+        if let Some(error) = &self.error {
+            return Err(blame(error.clone()));
+        }
+        let targets = self.model.targets_or(&self.targets)?;
+        let mut axes: Vec<Axis<'_>> =
+            self.axes.iter().map(|(name, settings)| (name.as_str(), settings.as_slice())).collect();
+        for parameter in self.model.space().parameters() {
+            if parameter.is_required() && axes.iter().all(|axis| axis.0 != parameter.name()) {
+                axes.push((parameter.name(), parameter.examples()));
+            }
+        }
+        if let Some((name, _)) = axes.iter().find(|axis| axis.1.is_empty()) {
+            return Err(blame(Error::invalid(format!(
+                "parameter `{name}` has no settings to take"
+            ))));
+        }
+        let points =
+            axes.iter().fold(targets.len(), |points, axis| points.saturating_mul(axis.1.len()));
+        if points > MOST_POINTS {
+            let message = format!(
+                "a sweep has at most {MOST_POINTS} points; take longer steps or a geometric range"
+            );
+            return Err(blame(Error::new(ErrorKind::TooLarge, message)));
+        }
+        Ok((axes, targets))
+    }
+}
+
+type Axis<'a> = (&'a str, &'a [Setting]);
+
+/// The last axis varies fastest.
+fn combinations<'a>(axes: &'a [Axis<'a>]) -> impl Iterator<Item = Vec<(&'a str, Setting)>> {
+    let points: usize = axes.iter().map(|axis| axis.1.len()).product();
+    (0..points).map(move |point| {
+        let mut stride = points;
+        let pick = |&(name, settings): &Axis<'a>| {
+            stride /= settings.len();
+            (name, settings[point / stride % settings.len()].clone())
+        };
+        axes.iter().map(pick).collect()
+    })
+}
+
+/// The result of a sweep. It prints as the table that a snapshot holds.
+#[derive(Clone, Debug, Serialize)]
+pub struct SweepTable {
+    #[serde(skip)]
+    title: String,
+    rows: Vec<SweepRow>,
+}
+
+impl SweepTable {
+    /// Every listed instance of a family at its parameters' examples, which are taken side by
+    /// side, not in all combinations. Without `targets`, each model's own are used.
+    ///
+    /// # Errors
+    /// If an instance cannot be made, there is none, or there is no target.
+    pub fn of_family(registry: &Registry, family: &Family, targets: &[Target]) -> Result<Self> {
+        let mut rows = Vec::new();
+        for name in family.codelet_names() {
+            let model = registry.get(&name)?;
+            let shown = |parameter: &&Parameter| {
+                let is_optional = !parameter.is_required() && parameter.default().is_none();
+                !is_optional && !parameter.examples().is_empty()
+            };
+            let parameters: Vec<_> = model.space().parameters().iter().filter(shown).collect();
+            let points = parameters.iter().map(|parameter| parameter.examples().len()).max();
+            for target in model.targets_or(targets)? {
+                rows.extend((0..points.unwrap_or(1)).map(|point| {
+                    let settings = parameters.iter().map(|parameter| {
+                        let examples = parameter.examples();
+                        (parameter.name(), examples[point % examples.len()].clone())
+                    });
+                    SweepRow::new(&model, settings.collect(), target)
+                }));
+            }
+        }
+        if rows.is_empty() {
+            let error = Error::invalid("the family lists no instances; give it `with_examples`");
+            return Err(error.in_codelet(family.name()));
+        }
+        let title = match family.parameters() {
+            [] => family.name().to_owned(),
+            parameters => format!("{}<{}>", family.name(), parameters.join(",")),
+        };
+        Ok(Self { title, rows })
+    }
+
+    /// A row for each point.
+    pub fn rows(&self) -> &[SweepRow] {
+        &self.rows
+    }
+
+    pub(crate) fn title(&self) -> &str {
+        &self.title
+    }
+}
+
+/// One point of a [`SweepTable`].
+#[derive(Clone, Debug)]
+pub struct SweepRow {
+    codelet: crate::model::Codelet,
+    target: Target,
+    settings: Entries<String, Setting>,
+    estimate: Result<Estimate>,
+}
+
+impl SweepRow {
+    fn new(model: &CostModel, settings: Vec<(&str, Setting)>, target: &Target) -> Self {
+        let vertex = model.codelet().vertex(|draft| model.space().describe(&settings, draft));
+        Self {
+            codelet: model.codelet().clone(),
+            target: target.clone(),
+            settings: Entries(
+                settings.into_iter().map(|(name, to)| (name.to_owned(), to)).collect(),
+            ),
+            estimate: vertex.and_then(|vertex| model.estimate(&vertex, target)),
+        }
+    }
+
+    /// The codelet's full name.
+    pub fn codelet(&self) -> &str {
+        self.codelet.name()
+    }
+
+    /// The target.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The parameters' settings.
+    pub fn settings(&self) -> impl Iterator<Item = (&str, &Setting)> + Clone {
+        self.settings.iter()
+    }
+
+    /// The estimate at this point.
+    ///
+    /// # Errors
+    /// Why there is none.
+    pub fn estimate(&self) -> Result<&Estimate, &Error> {
+        self.estimate.as_ref()
+    }
+}
+
+impl Serialize for SweepRow {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("codelet", self.codelet())?;
+        map.serialize_entry("target", self.target.name())?;
+        map.serialize_entry("parameters", &self.settings)?;
+        match &self.estimate {
+            Ok(estimate) => estimate.serialize_entries(&mut map)?,
+            Err(error) => map.serialize_entry("error", &error.to_string())?,
+        }
+        map.end()
+    }
+}

@@ -1,0 +1,351 @@
+//! The machine that an estimate is for.
+
+use std::sync::Arc;
+
+use num_traits::ToPrimitive;
+
+use super::figures::{Figure, Figures};
+use super::parameters::Parameters;
+use super::{Cpu, ElementType, Gpu, ListLayout, Support, TileMachine, VectorLayout};
+use crate::count::Count;
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::number::Number;
+use crate::spelling::{is_identifier, spelled_enum};
+
+spelled_enum! {
+    /// The three sorts of [`Target`].
+    pub enum MachineKind as "kind of machine" {
+        /// Tiles with local memory and an exchange between them, such as an IPU.
+        Tiles = "tiles",
+        /// A GPU.
+        Gpu = "gpu",
+        /// One CPU core.
+        Cpu = "cpu",
+    }
+}
+
+/// A machine, as plain data: its figures, what it supports, and named parameters for estimators.
+///
+/// Cloning is cheap. It serializes as the table of a target file.
+///
+/// ```
+/// use vertexcost::{ElementType, Target};
+///
+/// let bow = Target::preset("ipu-mk2")?
+///     .with_name("bow")
+///     .with("clock_mhz", 1850)?
+///     .with_parameter("gather_latency", 7.5)?;
+/// assert_eq!(bow.tile_machine()?.workers(), 6);
+/// assert_eq!(bow.vector_width(ElementType::Half), 4);
+/// assert_eq!(bow.parameter("gather_latency")?, 7.5);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target(Arc<Description>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Description {
+    name: String,
+    arch: String,
+    machine: Machine,
+    types: Vec<ElementType>,
+    vector_layouts: Vec<VectorLayout>,
+    list_layouts: Vec<ListLayout>,
+    parameters: Parameters,
+    support: Support,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Machine {
+    Tiles(TileMachine),
+    Gpu(Gpu),
+    Cpu(Cpu),
+}
+
+impl Target {
+    /// Describes a machine from nothing. The keys are the methods of [`TileMachine`], [`Gpu`] or
+    /// [`Cpu`]. It supports every built-in element type and layout until told otherwise.
+    ///
+    /// # Errors
+    /// If a key is unknown, a figure is out of range, or one without a default is missing.
+    pub fn new<'a>(
+        name: &str,
+        kind: MachineKind,
+        figures: impl IntoIterator<Item = (&'a str, impl ToPrimitive)>,
+    ) -> Result<Self> {
+        let mut target = Self::blank(name, kind);
+        let mut missing: Vec<_> = target.figures().map(|(figure, _)| figure).collect();
+        missing.retain(|figure| figure.default.is_none());
+        for (key, value) in figures {
+            target = target.with(key, value).map_err(|error| error.under(key))?;
+            missing.retain(|figure| figure.key != key);
+        }
+        if missing.is_empty() {
+            return Ok(target);
+        }
+        let keys: Vec<_> = missing.iter().map(|figure| figure.key).collect();
+        Err(Error::invalid(format!("a machine of kind `{kind}` also needs {}", keys.join(", "))))
+    }
+
+    pub(super) fn blank(name: &str, kind: MachineKind) -> Self {
+        let machine = match kind {
+            MachineKind::Tiles => Machine::Tiles(TileMachine::with_defaults()),
+            MachineKind::Gpu => Machine::Gpu(Gpu::with_defaults()),
+            MachineKind::Cpu => Machine::Cpu(Cpu::with_defaults()),
+        };
+        let blank = Self(Arc::new(Description {
+            name: name.to_owned(),
+            arch: String::new(),
+            machine,
+            types: ElementType::BUILT_IN.into(),
+            vector_layouts: Vec::new(),
+            list_layouts: Vec::new(),
+            parameters: Parameters::default(),
+            support: Support::default(),
+        }));
+        blank.with_layouts(VectorLayout::ALL.iter().copied(), ListLayout::ALL.iter().copied())
+    }
+
+    fn changed(mut self, change: impl FnOnce(&mut Description)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        // Every target resolves a compact pointer; a compact list needs the full check anyway.
+        let support: Support = (self.types().iter().copied().map(Support::element))
+            .chain(self.vector_layouts().iter().copied().map(Support::vector))
+            .chain(self.list_layouts().iter().copied().map(Support::list))
+            .chain([Support::vector(VectorLayout::CompactPtr), Support::machine(self.kind())])
+            .collect();
+        Arc::make_mut(&mut self.0).support = support.offered();
+        self
+    }
+
+    /// Changes a figure, or a parameter that the target has already.
+    ///
+    /// # Errors
+    /// If it has neither of that name, or the value is out of range.
+    pub fn with(self, key: &str, value: impl ToPrimitive) -> Result<Self> {
+        let Some((figure, _)) = self.figures().find(|(figure, _)| figure.key == key) else {
+            if self.0.parameters.get(key).is_some() {
+                return self.with_parameter(key, value);
+            }
+            let figures = self.figures().map(|(figure, _)| figure.key);
+            let known = figures.chain(self.parameters().map(|(name, _)| name));
+            return Err(Error::unknown("key", key, known));
+        };
+        let value = figure.check(Number::require(&value)?)?;
+        Ok(self.changed(|target| match &mut target.machine {
+            Machine::Tiles(machine) => machine.set(key, value),
+            Machine::Gpu(machine) => machine.set(key, value),
+            Machine::Cpu(machine) => machine.set(key, value),
+        }))
+    }
+
+    /// Adds or changes a named parameter, such as a latency, for estimators to read.
+    ///
+    /// # Errors
+    /// If the name is no identifier or is a figure's, or the value is negative or not finite.
+    pub fn with_parameter(mut self, name: &str, value: impl ToPrimitive) -> Result<Self> {
+        let value = Number::require(&value)?.as_f64();
+        let is_new = self.0.parameters.get(name).is_none();
+        if is_new && !is_identifier(name) {
+            let name = excerpt(name);
+            return Err(Error::invalid(format!("name `{name}` with letters, digits and `_` only")));
+        }
+        if is_new && self.figures().any(|(figure, _)| figure.key == name) {
+            return Err(Error::invalid(format!(
+                "`{name}` is a figure of the machine; set it outside the parameters"
+            )));
+        }
+        if is_new && self.parameters().len() == Parameters::MOST {
+            let message = format!("a target has at most {} parameters", Parameters::MOST);
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+        if value < 0.0 {
+            let message = format!("parameter `{name}` cannot be negative, as {value} is");
+            return Err(Error::new(ErrorKind::OutOfRange, message));
+        }
+        Arc::make_mut(&mut self.0).parameters.set(name, value);
+        Ok(self)
+    }
+
+    /// Renames the target.
+    #[must_use]
+    pub fn with_name(self, name: &str) -> Self {
+        self.changed(|target| target.name = name.to_owned())
+    }
+
+    /// Names the instruction set.
+    #[must_use]
+    pub fn with_arch(self, arch: &str) -> Self {
+        self.changed(|target| target.arch = arch.to_owned())
+    }
+
+    /// Replaces the element types that the machine supports.
+    #[must_use]
+    pub fn with_types(self, types: impl IntoIterator<Item = ElementType>) -> Self {
+        self.changed(|target| target.types = types.into_iter().collect())
+    }
+
+    /// Replaces the layouts that the machine supports. `SPAN` and `ONE_PTR` always stay.
+    #[must_use]
+    pub fn with_layouts(
+        self,
+        vectors: impl IntoIterator<Item = VectorLayout>,
+        lists: impl IntoIterator<Item = ListLayout>,
+    ) -> Self {
+        use std::collections::BTreeSet;
+        let always = [VectorLayout::Span, VectorLayout::OnePtr];
+        let mut vectors: BTreeSet<_> = vectors.into_iter().chain(always).collect();
+        let mut lists: BTreeSet<_> = lists.into_iter().collect();
+        vectors.remove(&VectorLayout::CompactPtr);
+        lists.remove(&ListLayout::CompactDeltaN);
+        self.changed(|target| {
+            target.vector_layouts = vectors.into_iter().collect();
+            target.list_layouts = lists.into_iter().collect();
+        })
+    }
+
+    /// The name that reports show.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The instruction set, such as `ipu2`, `sm_90` or `gfx942`; empty if none was named.
+    #[inline]
+    pub fn arch(&self) -> &str {
+        &self.0.arch
+    }
+
+    /// Which sort of machine this is.
+    #[inline]
+    pub fn kind(&self) -> MachineKind {
+        match self.0.machine {
+            Machine::Tiles(_) => MachineKind::Tiles,
+            Machine::Gpu(_) => MachineKind::Gpu,
+            Machine::Cpu(_) => MachineKind::Cpu,
+        }
+    }
+
+    /// The figures of a tile machine.
+    ///
+    /// # Errors
+    /// If this is another sort of machine.
+    #[inline]
+    pub fn tile_machine(&self) -> Result<&TileMachine> {
+        match &self.0.machine {
+            Machine::Tiles(machine) => Ok(machine),
+            _ => Err(self.is_not("a tile machine")),
+        }
+    }
+
+    /// The figures of a GPU.
+    ///
+    /// # Errors
+    /// If this is another sort of machine.
+    #[inline]
+    pub fn gpu(&self) -> Result<&Gpu> {
+        match &self.0.machine {
+            Machine::Gpu(machine) => Ok(machine),
+            _ => Err(self.is_not("a GPU")),
+        }
+    }
+
+    /// The figures of a CPU core.
+    ///
+    /// # Errors
+    /// If this is another sort of machine.
+    #[inline]
+    pub fn cpu(&self) -> Result<&Cpu> {
+        match &self.0.machine {
+            Machine::Cpu(machine) => Ok(machine),
+            _ => Err(self.is_not("a CPU")),
+        }
+    }
+
+    #[cold]
+    fn is_not(&self, needed: &str) -> Error {
+        Error::new(ErrorKind::Unsupported, format!("this needs {needed}, not `{}`", self.name()))
+    }
+
+    /// The clock rate in MHz, which is also clock cycles in a microsecond.
+    #[inline]
+    pub fn clock_mhz(&self) -> f64 {
+        match &self.0.machine {
+            Machine::Tiles(machine) => machine.clock_mhz(),
+            Machine::Gpu(machine) => machine.clock_mhz(),
+            Machine::Cpu(machine) => machine.clock_mhz(),
+        }
+    }
+
+    /// How many elements one load or vector operation handles; at least 1.
+    #[inline]
+    pub fn vector_width(&self, element: ElementType) -> Count {
+        let bits = match &self.0.machine {
+            Machine::Tiles(machine) => machine.data_path_bits(),
+            Machine::Gpu(_) => Gpu::ACCESS_BITS,
+            Machine::Cpu(machine) => machine.vector_bits(),
+        };
+        Count::new((bits / element.bits()).max(1))
+    }
+
+    /// The most FLOPs of this type in a clock cycle, for what one vertex can occupy: a tile, a
+    /// whole GPU or a CPU core. `None` if the target does not say.
+    pub fn peak_flops_per_cycle(&self, element: ElementType) -> Option<f64> {
+        let peak = match &self.0.machine {
+            Machine::Tiles(machine) => machine.flops_per_tile_cycle(element),
+            Machine::Gpu(machine) => machine.flops_per_cycle(element),
+            Machine::Cpu(machine) => machine.flops_per_cycle(element),
+        };
+        (peak > 0.0).then_some(peak)
+    }
+
+    /// A named parameter. With a literal name this costs a few instructions.
+    ///
+    /// # Errors
+    /// If the target has none of that name.
+    #[inline(always)]
+    pub fn parameter(&self, name: &str) -> Result<f64> {
+        self.0.parameters.get(name).ok_or_else(|| self.no_parameter(name))
+    }
+
+    #[cold]
+    fn no_parameter(&self, name: &str) -> Error {
+        let message =
+            format!("target `{}` has no parameter `{name}`; add it to its parameters", self.name());
+        let known = self.parameters().map(|(known, _)| known);
+        Error::new(ErrorKind::UnknownName, message).suggesting(crate::error::nearest(name, known))
+    }
+
+    /// Every named parameter, in name order.
+    pub fn parameters(&self) -> impl ExactSizeIterator<Item = (&str, f64)> {
+        self.0.parameters.iter()
+    }
+
+    /// The element types that the machine supports.
+    pub fn types(&self) -> &[ElementType] {
+        &self.0.types
+    }
+
+    /// The vector layouts that the machine supports.
+    pub fn vector_layouts(&self) -> &[VectorLayout] {
+        &self.0.vector_layouts
+    }
+
+    /// The `VectorList` layouts that the machine supports.
+    pub fn list_layouts(&self) -> &[ListLayout] {
+        &self.0.list_layouts
+    }
+
+    #[inline]
+    pub(crate) fn supports(&self, needs: Support) -> bool {
+        self.0.support.covers(needs)
+    }
+
+    pub(crate) fn figures(&self) -> impl Iterator<Item = (&'static Figure, f64)> + use<> {
+        let machine: &dyn Figures = match &self.0.machine {
+            Machine::Tiles(machine) => machine,
+            Machine::Gpu(machine) => machine,
+            Machine::Cpu(machine) => machine,
+        };
+        machine.table().iter().zip(machine.values())
+    }
+}

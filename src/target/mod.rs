@@ -1,0 +1,23 @@
+//! Element types, layouts, machines and their presets.
+
+mod cpu;
+mod element;
+mod figures;
+mod gpu;
+mod layout;
+mod machine;
+mod parameters;
+mod presets;
+mod support;
+mod table;
+mod tiles;
+
+pub use cpu::Cpu;
+pub use element::{CustomType, ElementType};
+pub use gpu::Gpu;
+pub use layout::{ListLayout, VectorLayout};
+pub use machine::{MachineKind, Target};
+pub(crate) use support::Support;
+#[cfg(feature = "files")]
+pub(crate) use table::TargetTable;
+pub use tiles::TileMachine;

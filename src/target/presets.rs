@@ -1,0 +1,41 @@
+//! Finds the machines that ship with the SDK by name.
+
+use super::{Target, gpu, tiles};
+use crate::error::{Error, Result};
+
+impl Target {
+    /// A machine that ships with the SDK, such as `ipu-mk2` or `h100_sxm`.
+    ///
+    /// # Errors
+    /// If there is none of that name.
+    pub fn preset(name: &str) -> Result<Self> {
+        let is_it = |known: &str| known.eq_ignore_ascii_case(name.trim());
+        if let Some(index) = tiles::PRESETS.into_iter().position(is_it) {
+            tiles::preset(index)
+        } else if let Some(index) = gpu::PRESETS.iter().position(|preset| is_it(preset.0)) {
+            gpu::preset(index)
+        } else {
+            Err(Error::unknown("target", name, Self::preset_names()))
+        }
+    }
+
+    /// The names that [`Target::preset`] takes.
+    pub fn preset_names() -> impl Iterator<Item = &'static str> {
+        tiles::PRESETS.into_iter().chain(gpu::PRESETS.map(|preset| preset.0))
+    }
+}
+
+/// Finds a preset, so that functions can take a target or its name.
+impl TryFrom<&str> for Target {
+    type Error = Error;
+
+    fn try_from(name: &str) -> Result<Self> {
+        Self::preset(name)
+    }
+}
+
+impl From<&Target> for Target {
+    fn from(target: &Target) -> Self {
+        target.clone()
+    }
+}
