@@ -183,13 +183,19 @@ impl Error {
         self
     }
 
-    /// Records that the fault lies in item `index` of the list under `key`.
+    /// Records that the fault lies in item `index` of a list.
     #[cold]
-    pub(crate) fn under_item(mut self, key: &str, index: usize) -> Self {
+    pub(crate) fn at_index(mut self, index: usize) -> Self {
         if self.0.file.is_none() {
             self.0.path.insert(0, Segment::Index(index));
         }
-        self.under(key)
+        self
+    }
+
+    /// Records that the fault lies in item `index` of the list under `key`.
+    #[cold]
+    pub(crate) fn under_item(self, key: &str, index: usize) -> Self {
+        self.at_index(index).under(key)
     }
 }
 

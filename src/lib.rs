@@ -50,6 +50,7 @@ mod error;
 mod count;
 mod entries;
 mod number;
+mod record;
 mod spelling;
 
 mod target;
@@ -58,7 +59,21 @@ mod model;
 
 mod cost;
 
+pub mod gpu;
+
+#[cfg(any(feature = "binary", feature = "stack"))]
+mod demangle;
+
+pub mod stack;
+
+#[cfg(feature = "binary")]
+pub mod binary;
+
+pub mod graph;
+
 pub mod study;
+
+pub mod gate;
 
 #[cfg(feature = "files")]
 pub mod file;
@@ -66,7 +81,7 @@ pub mod file;
 mod report;
 
 #[cfg(feature = "snapshot")]
-mod snapshot;
+pub mod snapshot;
 
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -85,12 +100,3 @@ pub use study::sweep::{Sweep, geometric};
 pub use target::{
     Cpu, CustomType, ElementType, Gpu, ListLayout, MachineKind, Target, TileMachine, VectorLayout,
 };
-
-/// What the macros expand to. It is no part of the API.
-#[cfg(feature = "snapshot")]
-#[doc(hidden)]
-pub mod __private {
-    pub use insta;
-
-    pub use crate::snapshot::{family_texts, sweep_text};
-}

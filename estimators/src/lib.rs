@@ -9,6 +9,8 @@
 //! # Ok::<(), vertexcost::Error>(())
 //! ```
 
+pub mod cpu;
+pub mod gpu;
 mod ipu;
 
 use vertexcost::Registry;
@@ -19,5 +21,7 @@ pub fn registry() -> Registry {
     for family in ipu::families() {
         registry.add_family(family);
     }
+    gpu::register(&mut registry);
+    cpu::register(&mut registry);
     registry
 }

@@ -7,10 +7,21 @@
 //! }
 //! ```
 
+mod audit;
 mod batch;
+mod calibrate;
 mod codelets;
+mod diff;
+mod estimate;
+mod inspect;
+mod kernel_code;
+mod launch;
+mod lds;
+mod occupancy;
 mod options;
 mod output;
+mod score;
+mod stack;
 mod sweep;
 mod targets;
 
@@ -38,19 +49,41 @@ A file named - is standard input.";
 
 #[derive(Subcommand)]
 enum Command {
+    Estimate(estimate::Estimate),
     Batch(batch::Batch),
     Sweep(sweep::Sweep),
     Codelets(codelets::Codelets),
     Targets(targets::Targets),
+    Diff(diff::Diff),
+    Audit(audit::Audit),
+    Score(score::Score),
+    Calibrate(calibrate::Calibrate),
+    Inspect(inspect::Inspect),
+    Occupancy(occupancy::Occupancy),
+    Launch(launch::Launch),
+    KernelCode(kernel_code::KernelCode),
+    Lds(lds::Lds),
+    Stack(stack::Stack),
 }
 
 impl Command {
     fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         match self {
+            Self::Estimate(command) => command.run(registry, output),
             Self::Batch(command) => command.run(registry, output),
             Self::Sweep(command) => command.run(registry, output),
             Self::Codelets(command) => command.run(registry, output),
             Self::Targets(command) => command.run(output),
+            Self::Diff(command) => command.run(registry, output),
+            Self::Audit(command) => command.run(registry, output),
+            Self::Score(command) => command.run(registry, output),
+            Self::Calibrate(command) => command.run(registry, output),
+            Self::Inspect(command) => command.run(registry, output),
+            Self::Occupancy(command) => command.run(registry, output),
+            Self::Launch(command) => command.run(registry, output),
+            Self::KernelCode(command) => command.run(registry, output),
+            Self::Lds(command) => command.run(registry, output),
+            Self::Stack(command) => command.run(registry, output),
         }
     }
 }

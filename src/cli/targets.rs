@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use super::output::{Outcome, Output};
 use crate::error::Result;
-use crate::file::{FORMAT, read_target};
+use crate::file::read_target;
+use crate::record::FORMAT;
 use crate::report::{TargetDescription, TargetList};
 use crate::target::Target;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::estimate::Clock;
 use super::{Estimate, Estimator, Setting, Space};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Codelet, Vertex};
 use crate::target::Target;
 
@@ -37,6 +37,14 @@ impl CostModel {
     pub fn new(codelet: Codelet, estimator: impl Estimator + 'static) -> Self {
         let space = Space::of_fields(&codelet);
         Self { codelet, estimator: Arc::new(estimator), space, targets: Arc::new([]) }
+    }
+
+    /// A codelet that has no estimator. Its vertices can still be given fixed cycles in a graph.
+    pub fn without_estimator(codelet: Codelet) -> Self {
+        Self::new(codelet, |_: &Vertex, _: &Target| {
+            let message = "it has no estimator; register one, or give the vertex `fixed_cycles`";
+            Err(Error::new(ErrorKind::NoEstimate, message))
+        })
     }
 
     /// Replaces the parameter space.

@@ -9,9 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{input, syntax};
 use crate::error::{Error, ErrorKind, Result, Segment};
-
-/// The version of the file formats that this release writes.
-pub(crate) const FORMAT: u64 = 1;
+use crate::record::FORMAT;
 
 const MOST_JSON_BYTES: u64 = 512 << 20;
 /// The TOML parser holds the whole file as a tree, at many times its size.
@@ -55,10 +53,6 @@ impl Document {
 
     pub(crate) fn new(name: String, text: String) -> Self {
         Self { name, is_json: starts_as_json(text.as_bytes()), text }
-    }
-
-    pub(crate) fn name(&self) -> &str {
-        &self.name
     }
 
     /// Reads the file as a `T`. If that fails because a later release wrote it, says so.

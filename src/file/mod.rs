@@ -2,12 +2,22 @@
 //!
 //! A path of `-` is standard input. Every error names the file and, where it can, the line.
 
+mod calibration;
 mod document;
+mod graph;
 mod input;
+mod output;
+mod program;
 mod samples;
+mod saved;
 mod syntax;
 mod target;
+mod variable;
 
-pub(crate) use document::FORMAT;
-pub use samples::SampleReader;
+pub use calibration::*;
+pub(crate) use graph::profile_graph;
+pub use graph::read_graph;
+pub(crate) use output::write_whole;
+pub use samples::*;
+pub use saved::*;
 pub use target::read_target;

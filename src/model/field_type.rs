@@ -207,11 +207,6 @@ impl FieldType {
             _ => None,
         }
     }
-
-    /// Whether each item of the outer vector is an edge of its own.
-    pub(crate) fn has_edge_per_item(&self) -> bool {
-        matches!(self.shape, Shape::Edges(_) | Shape::Nested { .. })
-    }
 }
 
 impl<Layout: fmt::Display> Level<Layout> {

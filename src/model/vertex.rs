@@ -84,6 +84,16 @@ impl Vertex {
         checked
     }
 
+    /// One part of an edit that a later [`Vertex::edit`] completes and checks.
+    #[inline]
+    pub(crate) fn edit_partly(
+        &mut self,
+        change: impl FnOnce(Draft<'_>) -> Draft<'_>,
+    ) -> Result<()> {
+        self.is_valid = false;
+        change(Draft::new(self)).finish()
+    }
+
     fn check_complete(&self) -> Result<()> {
         let Some(index) = self.slots.iter().position(|slot| slot.content == Content::Missing)
         else {

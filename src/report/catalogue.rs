@@ -167,7 +167,7 @@ impl fmt::Display for TargetDescription {
             figures.row([figure.key, &value.to_string(), figure.meaning.trim()]);
         }
         for (name, value) in target.parameters() {
-            figures.row([name, &value.to_string(), "A named parameter."]);
+            figures.row([name, &value.to_string(), target.parameter_meaning(name).unwrap_or("")]);
         }
         writeln!(f, "{}\n\n{figures}", printable(heading.trim_end()))?;
         writeln!(f, "Types: {}", joined(target.types(), ", "))?;

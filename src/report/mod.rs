@@ -1,6 +1,15 @@
 //! Results as text for people.
 
+pub(crate) mod audit;
 mod catalogue;
+pub(crate) mod diff;
+pub(crate) mod fit;
+pub(crate) mod gpu;
+#[cfg(feature = "binary")]
+pub(crate) mod kernels;
+mod profile;
+pub(crate) mod score;
+pub(crate) mod stack;
 mod sweep;
 mod table;
 mod text;

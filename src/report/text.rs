@@ -14,6 +14,27 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(escape).collect::<String>().into()
 }
 
+/// A whole number with its digits in groups of three.
+pub(crate) fn grouped(number: impl Into<u128>) -> String {
+    let digits = number.into().to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    joined(groups, ",")
+}
+
+/// `part` as a percentage of `whole`.
+pub(crate) fn percent(part: f64, whole: f64) -> String {
+    if whole > 0.0 { format!("{:.1}%", 100.0 * part / whole) } else { "-".to_owned() }
+}
+
+/// A time in the unit that suits it.
+pub(crate) fn duration(microseconds: f64) -> String {
+    match microseconds {
+        ..1e3 => format!("{microseconds:.3} us"),
+        ..1e6 => format!("{:.3} ms", microseconds / 1e3),
+        _ => format!("{:.3} s", microseconds / 1e6),
+    }
+}
+
 /// The distinct items, in the order that they first appear.
 pub(super) fn distinct<T: Ord + Copy>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = std::collections::BTreeSet::new();

@@ -1,11 +1,19 @@
 //! Studying a cost model: samples and sweeps.
 
+mod audit;
 #[cfg(feature = "cli")]
 mod axis;
+mod calibrate;
+mod measure;
 mod sample;
+mod score;
 pub(crate) mod sweep;
 
+pub use audit::*;
+pub use calibrate::*;
+pub use measure::*;
 #[cfg(feature = "files")]
 pub(crate) use sample::SampleRecord;
 pub use sample::{Observation, Sample};
+pub use score::*;
 pub use sweep::{SweepRow, SweepTable};

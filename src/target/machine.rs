@@ -6,6 +6,7 @@ use num_traits::ToPrimitive;
 
 use super::figures::{Figure, Figures};
 use super::parameters::Parameters;
+use super::tiles::TILE_PARAMETERS;
 use super::{Cpu, ElementType, Gpu, ListLayout, Support, TileMachine, VectorLayout};
 use crate::count::Count;
 use crate::error::{Error, ErrorKind, Result, excerpt};
@@ -93,6 +94,10 @@ impl Target {
             MachineKind::Gpu => Machine::Gpu(Gpu::with_defaults()),
             MachineKind::Cpu => Machine::Cpu(Cpu::with_defaults()),
         };
+        let mut parameters = Parameters::default();
+        if kind == MachineKind::Tiles {
+            TILE_PARAMETERS.iter().for_each(|&(name, _, default, _)| parameters.set(name, default));
+        }
         let blank = Self(Arc::new(Description {
             name: name.to_owned(),
             arch: String::new(),
@@ -100,7 +105,7 @@ impl Target {
             types: ElementType::BUILT_IN.into(),
             vector_layouts: Vec::new(),
             list_layouts: Vec::new(),
-            parameters: Parameters::default(),
+            parameters,
             support: Support::default(),
         }));
         blank.with_layouts(VectorLayout::ALL.iter().copied(), ListLayout::ALL.iter().copied())
@@ -318,6 +323,11 @@ impl Target {
     /// Every named parameter, in name order.
     pub fn parameters(&self) -> impl ExactSizeIterator<Item = (&str, f64)> {
         self.0.parameters.iter()
+    }
+
+    /// What a parameter means, if the SDK itself reads it.
+    pub(crate) fn parameter_meaning(&self, name: &str) -> Option<&'static str> {
+        TILE_PARAMETERS.iter().find(|known| known.0 == name).map(|known| known.1)
     }
 
     /// The element types that the machine supports.

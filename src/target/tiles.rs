@@ -43,6 +43,21 @@ impl TileMachine {
     }
 }
 
+/// The rules of a tile machine that no public source confirms, as parameters that every such
+/// target has: the name, the meaning, the default, and the value in each preset.
+#[rustfmt::skip]
+pub(super) const TILE_PARAMETERS: [(&str, &str, f64, [f64; 3]); 9] = [
+    ("sync_cycles", "Cycles of the sync before each exchange.", 0.0, [166.0, 90.0, 126.0]),
+    ("exchange_overhead_cycles", "Cycles that each exchange takes besides its bytes.", 0.0, [100.0; 3]),
+    ("pair_sharing", "1 if data that tiles 2k and 2k + 1 both receive arrives twice as fast.", 0.0, [1.0; 3]),
+    ("local_copy_bytes_per_cycle", "Bytes that a copy moves within a tile in a cycle.", 8.0, [8.0; 3]),
+    ("host_bytes_per_cycle", "Bytes to or from the host in a cycle; 0 if not known.", 0.0, [6.0; 3]),
+    ("least_loaded_workers", "1 if a vertex goes to the least loaded worker, 0 if to each in turn.", 0.0, [0.0; 3]),
+    ("serial_tile_vertices", "1 if vertices that fill a tile add to its workers' time, 0 if they overlap it.", 1.0, [1.0; 3]),
+    ("compute_set_overhead_cycles", "Cycles for a tile to start a compute set.", 0.0, [0.0; 3]),
+    ("branch_cycles", "Cycles to decide a branch or a loop's condition.", 0.0, [0.0; 3]),
+];
+
 pub(super) const PRESETS: [&str; 3] = ["ipu-mk1", "ipu-mk2", "ipu-mk21"];
 
 /// The preset at `index` of [`PRESETS`].
@@ -59,7 +74,8 @@ pub(super) fn preset(index: usize) -> Result<Target> {
         ("quarter_flops_per_cycle", [0.0, 0.0, 256.0]),
     ];
     let arch = ["ipu1", "ipu2", "ipu21"][index];
-    let figures = FIGURES.map(|(key, values)| (key, values[index]));
+    let parameters = TILE_PARAMETERS.map(|(name, .., values)| (name, values));
+    let figures = FIGURES.into_iter().chain(parameters).map(|(key, values)| (key, values[index]));
     let types = ElementType::BUILT_IN.into_iter().filter(|element| match element {
         ElementType::Double | ElementType::BFloat16 => false,
         ElementType::Quarter => arch == "ipu21",

@@ -1,0 +1,3 @@
+//! One estimate, and a planner's step.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! One GPU estimate.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Estimators for CPU loops.
+
+pub(crate) fn register(_registry: &mut vertexcost::Registry) {}

@@ -1,0 +1,3 @@
+//! Estimators for GPU kernels.
+
+pub(crate) fn register(_registry: &mut vertexcost::Registry) {}

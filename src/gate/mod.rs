@@ -1,0 +1,1 @@
+//! Checks that stop a regression: budgets and differences between results.

@@ -1,0 +1,1 @@
+//! Occupancy, launch parameters and AMD kernel descriptors.

@@ -1,0 +1,185 @@
+//! The cost of one run of a compute set or a transfer.
+
+use serde::{Deserialize, Serialize};
+
+use super::Graph;
+use super::compute_set::{Members, Placement, Totals};
+use super::exchange::Exchange;
+use super::rollup::TileTime;
+use crate::count::Count;
+use crate::entries::Entries;
+use crate::error::Result;
+use crate::model::{Kind, Unit};
+use crate::record::record;
+use crate::target::Target;
+
+record! {
+    /// One compute set, copy or host transfer of a [`Profile`](super::Profile). Every figure is
+    /// for one run, in clock cycles.
+    #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+    pub struct StepProfile {
+        /// The compute set's name, or what the transfer moves.
+        name: String => &str,
+        /// How often the program runs it.
+        runs: u64,
+        /// The time of the slowest tile: for its vertices, or for its part of a copy.
+        compute_cycles: u64,
+        /// The exchanges before and after it.
+        exchange_cycles: u64,
+        /// The syncs before those exchanges or before a host transfer.
+        sync_cycles: u64,
+        /// The transfer to or from the host.
+        host_cycles: u64,
+        /// Bytes that all tiles together receive by exchange.
+        exchange_bytes: u64,
+        /// Floating-point operations.
+        flops: u64,
+        /// The number of vertices.
+        vertices: u64,
+        /// How many tiles compute.
+        tiles_used: u64,
+        /// The mean time of all tiles over that of the slowest: 1 if none waits.
+        balance: f64,
+        /// The first tile that takes [`StepProfile::compute_cycles`], if any computes.
+        slowest_tile: Option<u64>,
+        /// Its codelets, the costliest on the slowest tile first.
+        codelets: Vec<CodeletProfile> => &[CodeletProfile],
+    }
+    private {
+        /// The compute cycles of the tiles that are used, in tile order.
+        #[serde(skip)]
+        tile_cycles: Vec<(u32, u64)>,
+    }
+}
+
+record! {
+    /// One codelet's vertices in one run of a compute set.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    pub struct CodeletProfile {
+        /// The codelet's full name.
+        name: String => &str,
+        /// The unit of [`CodeletProfile::cycles`] and of the terms.
+        unit: Unit,
+        /// Vertices on all tiles.
+        vertices: u64,
+        /// The sum of their estimates.
+        cycles: u64,
+        /// Their floating-point operations.
+        flops: u64,
+        /// Vertices on the slowest tile.
+        slowest_tile_vertices: u64,
+        /// Their share of that tile's clock cycles, and so of the compute set's.
+        slowest_tile_cycles: f64,
+        /// Reasons to doubt their estimates.
+        caveats: Vec<String> => &[String],
+    }
+    private {
+        terms: Entries<String, u64>,
+    }
+}
+
+impl CodeletProfile {
+    /// The terms of all its vertices, which sum to [`CodeletProfile::cycles`]. Fixed figures are
+    /// the term `fixed`.
+    pub fn terms(&self) -> impl Iterator<Item = (&str, u64)> + Clone {
+        self.terms.iter().map(|(name, cycles)| (name, *cycles))
+    }
+
+    fn new(name: &str, kind: Kind, totals: &Totals) -> Result<Self> {
+        let terms = totals.terms.iter().map(|&(name, cycles)| Ok((name.to_owned(), cycles.get()?)));
+        Ok(Self {
+            name: name.to_owned(),
+            unit: kind.unit(),
+            vertices: totals.vertices,
+            cycles: totals.terms.iter().map(|&(_, cycles)| cycles).sum::<Count>().get()?,
+            flops: totals.flops.get()?,
+            slowest_tile_vertices: 0,
+            slowest_tile_cycles: 0.0,
+            caveats: totals.caveats.iter().map(|&caveat| caveat.to_owned()).collect(),
+            terms: Entries(terms.collect::<Result<_>>()?),
+        })
+    }
+}
+
+impl StepProfile {
+    /// The whole of one run.
+    pub fn cycles(&self) -> u64 {
+        let parts = [self.exchange_cycles, self.sync_cycles, self.host_cycles];
+        parts.into_iter().fold(self.compute_cycles, u64::saturating_add)
+    }
+
+    pub(super) fn named(name: String) -> Self {
+        Self { name, balance: 1.0, ..Self::default() }
+    }
+
+    /// The compute of a compute set.
+    pub(super) fn of_vertices(graph: &Graph, members: &Members) -> Result<Self> {
+        let mut placements = members.placements.clone();
+        placements.sort_by_key(|placement| placement.tile);
+        let kind =
+            |placement: &Placement| graph.codelets[placement.codelet as usize].codelet.kind();
+        let time = |on_tile: &[Placement]| {
+            TileTime::of(
+                &graph.target,
+                on_tile.iter().map(|each| (kind(each), each.cycles, each.count)),
+            )
+        };
+        let tiles = || placements.chunk_by(|a, b| a.tile == b.tile);
+        let times = tiles().map(|on_tile| Ok((on_tile[0].tile, time(on_tile)?.total)));
+
+        let mut step = Self::named(members.name.clone());
+        step.set_tile_cycles(times.collect::<Result<_>>()?, graph.tiles());
+        let slowest = tiles().find(|on_tile| Some(on_tile[0].tile.into()) == step.slowest_tile);
+        let slowest = slowest.unwrap_or_default();
+
+        // Within each unit, the slowest tile's time is shared out by the vertices' estimates.
+        let unit_index = |placement: &Placement| usize::from(kind(placement) != Kind::Worker);
+        let weight = |placement: &Placement| placement.cycles as f64 * f64::from(placement.count);
+        let mut weights = [0.0; 2];
+        slowest.iter().for_each(|placement| weights[unit_index(placement)] += weight(placement));
+        let shares = time(slowest)?.shares;
+        let mut codelets = std::collections::BTreeMap::new();
+        for (&index, totals) in &members.totals {
+            let codelet = &graph.codelets[index as usize].codelet;
+            let profile = CodeletProfile::new(codelet.name(), codelet.kind(), totals);
+            codelets.insert(index, profile.map_err(|error| error.in_codelet(codelet.name()))?);
+        }
+        for placement in slowest {
+            let unit = unit_index(placement);
+            codelets.entry(placement.codelet).and_modify(|codelet: &mut CodeletProfile| {
+                codelet.slowest_tile_vertices += u64::from(placement.count);
+                codelet.slowest_tile_cycles +=
+                    shares[unit] * weight(placement) / weights[unit].max(1.0);
+            });
+        }
+        step.codelets = codelets.into_values().collect();
+        step.codelets.sort_by(|a, b| b.slowest_tile_cycles.total_cmp(&a.slowest_tile_cycles));
+        step.vertices = step.codelets.iter().map(|codelet| codelet.vertices).sum();
+        step.flops = members.totals.values().map(|totals| totals.flops).sum::<Count>().get()?;
+        Ok(step)
+    }
+
+    pub(super) fn set_tile_cycles(&mut self, tile_cycles: Vec<(u32, u64)>, tiles: u64) {
+        let slowest = tile_cycles.iter().rev().max_by_key(|&&(_, cycles)| cycles);
+        self.slowest_tile = slowest.map(|&(tile, _)| tile.into());
+        self.compute_cycles = slowest.map_or(0, |&(_, cycles)| cycles);
+        self.tiles_used = tile_cycles.len() as u64;
+        self.tile_cycles = tile_cycles;
+        if self.compute_cycles > 0 {
+            self.balance = self.summed_tile_cycles() / tiles as f64 / self.compute_cycles as f64;
+        }
+    }
+
+    pub(super) fn summed_tile_cycles(&self) -> f64 {
+        self.tile_cycles.iter().map(|&(_, cycles)| u128::from(cycles)).sum::<u128>() as f64
+    }
+
+    pub(super) fn add_exchange(&mut self, exchange: &Exchange, target: &Target) -> Result<()> {
+        let [cycles, sync] = exchange.cycles(target)?;
+        self.exchange_cycles = (Count::new(self.exchange_cycles) + cycles).get()?;
+        self.sync_cycles = (Count::new(self.sync_cycles) + sync).get()?;
+        self.exchange_bytes =
+            (super::memory::bytes(exchange.bits()) + self.exchange_bytes).get()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! A profile as tables: totals, then steps, codelets and terms, then memory.
+
+use std::fmt;
+
+use super::Table;
+use super::text::{duration, grouped, joined, percent, printable};
+use crate::graph::{CodeletProfile, MemoryProfile, Profile, StepProfile};
+use crate::model::TemplateName;
+use crate::spelling::unqualified;
+
+/// Longer lists are cut to their costliest items. The JSON has them all.
+const MOST_STEPS: usize = 40;
+const MOST_CODELETS: usize = 8;
+const MOST_CONTENTS: usize = 5;
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_totals(f)?;
+        let steps = self.costliest_steps();
+        write!(f, "\n{}", self.step_table(&steps))?;
+        let hidden = self.steps().count() - steps.len();
+        if hidden > 0 {
+            writeln!(f, "and {hidden} cheaper steps")?;
+        }
+        write!(f, "\n{}", codelet_table(&steps))?;
+        if let Some(memory) = self.memory() {
+            write!(f, "\n{memory}")?;
+        }
+        for (index, caveat) in self.caveats().iter().enumerate() {
+            writeln!(f, "{}Caveat: {}", if index == 0 { "\n" } else { "" }, printable(caveat))?;
+        }
+        Ok(())
+    }
+}
+
+impl Profile {
+    fn write_totals(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (cycles, time) = (grouped(self.cycles()), duration(self.time_us()));
+        writeln!(f, "{cycles} clock cycles, {time}, on {}", printable(self.target()))?;
+        write!(f, "{} FLOPs", grouped(self.flops()))?;
+        if let Some(share) = self.peak_flops_percent().filter(|_| self.flops() > 0) {
+            write!(f, ", {share:.1}% of peak")?;
+        }
+        let parts = [
+            ("compute", self.compute_cycles()),
+            ("exchange", self.exchange_cycles()),
+            ("sync", self.sync_cycles()),
+            ("host", self.host_cycles()),
+            ("control", self.control_cycles()),
+        ];
+        let parts = shares(parts.into_iter().filter(|&(_, cycles)| cycles > 0), self.cycles());
+        writeln!(f, "\nBound by {}: {parts}", self.bound())?;
+        if self.tiles() == 1 {
+            return Ok(());
+        }
+        let averages = self.tile_averages();
+        writeln!(
+            f,
+            "Tile balance {}: the mean tile computes for {:.1} cycles, {:.1} without idle workers",
+            percent(self.balance(), 1.0),
+            averages.compute(),
+            averages.compute_active()
+        )
+    }
+
+    /// In the order of [`Profile::steps`].
+    fn costliest_steps(&self) -> Vec<&StepProfile> {
+        let mut steps: Vec<_> = self.steps().enumerate().collect();
+        steps.sort_by_key(|(_, step)| {
+            std::cmp::Reverse(u128::from(step.runs()) * u128::from(step.cycles()))
+        });
+        steps.truncate(MOST_STEPS);
+        steps.sort_by_key(|&(position, _)| position);
+        steps.into_iter().map(|(_, step)| step).collect()
+    }
+
+    fn step_table(&self, steps: &[&StepProfile]) -> Table {
+        let on_tiles = ["exchange", "sync", "tiles", "balance", "slowest"];
+        let on_tiles = if self.tiles() > 1 { &on_tiles[..] } else { &[] };
+        let uses_host = self.host_cycles() > 0;
+        let mut table = Table::new()
+            .text(["step"])
+            .numbers(["share", "runs", "compute"])
+            .numbers(uses_host.then_some("host"))
+            .numbers(on_tiles.iter().copied());
+        for step in steps {
+            let share = percent(step.runs() as f64 * step.cycles() as f64, self.cycles() as f64);
+            let mut cells = vec![step.name().to_owned(), share];
+            cells.extend([step.runs(), step.compute_cycles()].map(grouped));
+            cells.extend(uses_host.then(|| grouped(step.host_cycles())));
+            if !on_tiles.is_empty() {
+                cells.extend(
+                    [step.exchange_cycles(), step.sync_cycles(), step.tiles_used()].map(grouped),
+                );
+                if let Some(tile) = step.slowest_tile() {
+                    cells.extend([percent(step.balance(), 1.0), format!("tile {tile}")]);
+                }
+            }
+            table.row(cells);
+        }
+        table
+    }
+}
+
+fn codelet_table(steps: &[&StepProfile]) -> Table {
+    let mut table = Table::new()
+        .text(["compute set", "codelet"])
+        .numbers(["vertices", "on slowest", "its cycles"])
+        .text(["terms"]);
+    for step in steps {
+        let row = |codelet: &CodeletProfile| {
+            [
+                step.name().to_owned(),
+                short_name(codelet.name()),
+                grouped(codelet.vertices()),
+                grouped(codelet.slowest_tile_vertices()),
+                grouped(codelet.slowest_tile_cycles().round() as u64),
+                shares(codelet.terms(), codelet.cycles()),
+            ]
+        };
+        step.codelets().iter().take(MOST_CODELETS).for_each(|codelet| table.row(row(codelet)));
+        if let Some(hidden @ 1..) = step.codelets().len().checked_sub(MOST_CODELETS) {
+            table.row([step.name(), &format!("and {hidden} more")]);
+        }
+    }
+    table
+}
+
+/// A codelet's name without namespaces, which commands accept too.
+pub(super) fn short_name(name: &str) -> String {
+    let TemplateName { family, arguments } = TemplateName::parse(name);
+    let short =
+        |name: &str| if name.contains(['<', '(']) { name } else { unqualified(name) }.to_owned();
+    let arguments = arguments.iter().map(|argument| short(argument)).collect();
+    TemplateName { family: short(&family), arguments }.to_string()
+}
+
+/// The parts with their percentages, the largest first.
+fn shares<'a>(parts: impl Iterator<Item = (&'a str, u64)>, whole: u64) -> String {
+    let mut parts: Vec<_> = parts.filter(|&(_, part)| part > 0).collect();
+    parts.sort_by_key(|&(_, part)| std::cmp::Reverse(part));
+    let share =
+        |(name, part): (&str, u64)| format!("{name} {}", percent(part as f64, whole as f64));
+    joined(parts.into_iter().map(share), ", ")
+}
+
+impl fmt::Display for MemoryProfile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (used, capacity) = (self.fullest_tile_bytes(), self.capacity_bytes());
+        writeln!(
+            f,
+            "Memory {}: the fullest tile, {}, uses {} of {} bytes ({})",
+            if self.fits() { "fits" } else { "DOES NOT FIT" },
+            self.fullest_tile(),
+            grouped(used),
+            grouped(capacity),
+            percent(used as f64, capacity as f64)
+        )?;
+        let contents = self.fullest_tile_contents();
+        let (largest, others) = contents.split_at(contents.len().min(MOST_CONTENTS));
+        let others = others.iter().map(|part| u128::from(part.bytes())).sum();
+        let parts = largest.iter().map(|part| (part.name(), u128::from(part.bytes())));
+        for (name, bytes) in parts.chain([("the rest", others)]).filter(|&(_, bytes)| bytes > 0) {
+            writeln!(f, "{:>11}  {}", grouped(bytes), printable(name))?;
+        }
+        let stacks =
+            if self.unknown_stacks().is_empty() { "" } else { ", stacks that are not stated" };
+        writeln!(f, "Not counted: code{stacks} and the data of unconnected edges")
+    }
+}

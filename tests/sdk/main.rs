@@ -1,0 +1,4 @@
+//! Tests of the SDK through its public API.
+
+#[path = "../support/mod.rs"]
+mod support;
