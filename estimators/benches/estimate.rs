@@ -1,3 +1,65 @@
-//! One estimate, and a planner's step.
+//! One estimate through `dyn Estimator`, and a planner's whole step. Each is first checked to
+//! allocate nothing.
 
-fn main() {}
+use std::hint::black_box;
+
+use criterion::{Criterion, criterion_group, criterion_main};
+use vertexcost::{CostModel, Setting, Target, Vertex};
+
+/// The formula of `BinaryOp1D`, with nothing around it.
+#[inline(never)]
+fn bare(n: u64, [workers, width, cycles, launch, setup, flops]: [u64; 6]) -> (u64, u64) {
+    (launch + workers * (setup + n.div_ceil(workers).div_ceil(width) * cycles), n * flops)
+}
+
+fn without_allocating<T>(criterion: &mut Criterion, name: &str, mut step: impl FnMut() -> T) {
+    let allocations =
+        allocation_counter::measure(|| (0..100).for_each(|_| drop(black_box(step()))));
+    assert_eq!(allocations.count_total, 0, "{name} allocates");
+    criterion.bench_function(name, |bencher| bencher.iter(&mut step));
+}
+
+fn model(name: &str, parameter: &str, setting: impl Into<Setting>) -> (CostModel, Vertex) {
+    let model = vertexcost_estimators::registry().get(name).unwrap();
+    let vertex = model.vertex([(parameter, setting)]).unwrap();
+    (model, vertex)
+}
+
+fn benchmarks(criterion: &mut Criterion) {
+    let mk2 = Target::preset("ipu-mk2").unwrap();
+    let add = model("BinaryOp1D<ADD,float>", "n", 1000);
+    let figures = [6, 2, 3, 11, 29, 1];
+    assert_eq!(bare(1000, figures).0, add.0.estimate(&add.1, &mk2).unwrap().cycles());
+    criterion.bench_function("bare/BinaryOp1D", |bencher| {
+        bencher.iter(|| bare(black_box(1000), black_box(figures)))
+    });
+
+    let rows =
+        model("BinaryOp2D<ADD,float>", "rows", (0..16).map(|row| 37 * row + 5).collect::<Vec<_>>());
+    let convolution = model("ConvPartial1x1Out<half,half,true,true,16,4,false>", "positions", 100);
+    for (name, (model, vertex)) in
+        [("BinaryOp1D", &add), ("BinaryOp2D", &rows), ("ConvPartial1x1Out", &convolution)]
+    {
+        without_allocating(criterion, &format!("estimate/{name}"), || {
+            let cost = black_box(model.estimator()).estimate(black_box(vertex), black_box(&mk2));
+            black_box(&cost).as_ref().unwrap().cycles().unwrap()
+        });
+    }
+
+    let (add, mut vertex) = add;
+    let [in1, in2, out] = add.codelet().field_ids(["in1", "in2", "out"]).unwrap();
+    let mut n = 0;
+    without_allocating(criterion, "planner step/BinaryOp1D", || {
+        n = (n + 7) % 4096;
+        vertex.edit(|v| v.size(in1, n).size(in2, n).size(out, n)).unwrap();
+        add.estimate(&vertex, &mk2).unwrap().cycles()
+    });
+    without_allocating(criterion, "planner step by parameter name/BinaryOp1D", || {
+        n = (n + 7) % 4096;
+        add.edit(&mut vertex, [("n", n)]).unwrap();
+        add.estimate(&vertex, &mk2).unwrap().cycles()
+    });
+}
+
+criterion_group!(benches, benchmarks);
+criterion_main!(benches);

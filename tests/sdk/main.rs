@@ -1,4 +1,16 @@
-//! Tests of the SDK through its public API.
+//! Tests of the SDK's core through its public API.
 
+mod cost;
+mod count;
+mod field_types;
+mod fields;
+mod graph_errors;
+mod graph_properties;
+mod programs;
+mod published;
+mod registry;
 #[path = "../support/mod.rs"]
 mod support;
+mod sweeps;
+mod targets;
+mod vertices;
