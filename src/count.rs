@@ -52,7 +52,8 @@ impl Count {
     /// For values that were checked against [`Count::MAX`] when they were stored.
     #[inline]
     pub(crate) const fn trusted(value: u64) -> Self {
-        Self(value)
+        // The mask changes nothing, but tells the optimiser that this is no fault.
+        Self(value & !FAULT)
     }
 
     /// The number.
@@ -74,7 +75,8 @@ impl Count {
     #[inline]
     #[must_use]
     pub fn div_ceil(self, divisor: impl Into<Self>) -> Self {
-        self.divide(divisor.into(), u64::div_ceil)
+        // Both are below 2^63, so the sum cannot wrap.
+        self.divide(divisor.into(), |a, b| quotient(a + (b - 1), b))
     }
 
     /// The quotient and the remainder: full vectors and the tail, say.
@@ -123,11 +125,6 @@ impl Count {
     }
 
     #[inline]
-    pub(crate) fn shifted_right(self, bits: u32) -> Self {
-        self.combine(Self::ZERO, (self.0 >> bits, false), Self::OVERFLOW)
-    }
-
-    #[inline]
     pub(crate) const fn is_fault(self) -> bool {
         self.0 >= FAULT
     }
@@ -156,8 +153,8 @@ impl Count {
         }
     }
 
-    #[inline]
-    fn divide(self, divisor: Self, operation: fn(u64, u64) -> u64) -> Self {
+    #[inline(always)]
+    fn divide(self, divisor: Self, operation: impl Fn(u64, u64) -> u64) -> Self {
         if (self.0 | divisor.0) < FAULT && divisor.0 != 0 {
             Self(operation(self.0, divisor.0))
         } else {
@@ -177,6 +174,16 @@ impl Count {
         };
         // Restating the top bit lets the optimiser keep later checks off the fast path.
         Self(first.0 | FAULT)
+    }
+}
+
+/// Divisors are mostly vector widths, and a shift is many times faster than a division.
+#[inline(always)]
+fn quotient(dividend: u64, divisor: u64) -> u64 {
+    if divisor & (divisor - 1) == 0 {
+        dividend >> divisor.trailing_zeros()
+    } else {
+        dividend / divisor
     }
 }
 
@@ -218,8 +225,8 @@ operator!(Sub sub, SubAssign sub_assign, |a, b| {
 operator!(Mul mul, MulAssign mul_assign, |a, b| {
     a.combine(b, a.0.overflowing_mul(b.0), Count::OVERFLOW)
 });
-operator!(Div div, DivAssign div_assign, |a, b| a.divide(b, u64::div));
-operator!(Rem rem, RemAssign rem_assign, |a, b| a.divide(b, u64::rem));
+operator!(Div div, DivAssign div_assign, |a, b| a.divide(b, quotient));
+operator!(Rem rem, RemAssign rem_assign, |a, b| a.divide(b, |a, b| a - b * quotient(a, b)));
 
 macro_rules! from_integers {
     ($($integer:ty)*) => {$(

@@ -35,15 +35,14 @@ impl Loop {
     /// The cycles for `elements`. A partly filled last iteration costs a whole one.
     #[inline]
     pub fn cycles(self, elements: impl Into<Count>) -> Count {
-        self.iterations(self.divide(elements.into() + self.elements - 1))
+        self.iterations(elements.into().div_ceil(self.elements))
     }
 
     /// The cycles of the full iterations, and the elements left for tail code.
     #[inline]
     pub fn with_tail(self, elements: impl Into<Count>) -> (Count, Count) {
-        let elements = elements.into();
-        let full = self.divide(elements);
-        (self.iterations(full), elements - full * self.elements)
+        let (full, tail) = elements.into().div_rem(self.elements);
+        (self.iterations(full), tail)
     }
 
     /// The cycles of a number of iterations.
@@ -54,16 +53,6 @@ impl Loop {
             iterations * self.each
         } else {
             (iterations - 1) * self.each + self.first
-        }
-    }
-
-    /// Widths are nearly always powers of two, and a shift is many times faster than a division.
-    #[inline]
-    fn divide(self, elements: Count) -> Count {
-        if self.elements.is_power_of_two() {
-            elements.shifted_right(self.elements.trailing_zeros())
-        } else {
-            elements / self.elements
         }
     }
 }

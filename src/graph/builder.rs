@@ -62,7 +62,8 @@ pub struct Graph {
     pub(super) vertex_bytes: Vec<[Count; 2]>,
     variable_names: BTreeMap<String, Variable>,
     compute_set_names: BTreeMap<String, ComputeSet>,
-    codelet_addresses: BTreeMap<usize, u32>,
+    codelet_names: BTreeMap<String, Vec<u32>>,
+    last_codelet: u32,
     connections: Vec<Connection>,
     records: u64,
 }
@@ -89,7 +90,8 @@ impl Graph {
             vertex_bytes: vec![[Count::ZERO; 2]; tiles as usize],
             variable_names: BTreeMap::new(),
             compute_set_names: BTreeMap::new(),
-            codelet_addresses: BTreeMap::new(),
+            codelet_names: BTreeMap::new(),
+            last_codelet: 0,
             connections: Vec::new(),
             records: 0,
         }
@@ -260,14 +262,23 @@ impl Graph {
         check_tile(tiles.end - 1, self.tiles())
     }
 
+    /// The codelet's position. Equal declarations share one, so that a report lists them once.
     fn used(&mut self, codelet: &Codelet) -> u32 {
-        *self.codelet_addresses.entry(codelet.address()).or_insert_with(|| {
-            // It fails on a GPU, which has no vertex state, or for a vertex that will be refused.
-            let state_bytes = codelet.state_bytes(&self.target).unwrap_or(0);
-            let scratch = Vertex::blank(codelet);
-            self.codelets.push(UsedCodelet { codelet: codelet.clone(), scratch, state_bytes });
-            self.codelets.len() as u32 - 1
-        })
+        let is_it = |&position: &u32| {
+            let known = self.codelets.get(position as usize).map(|used| &used.codelet);
+            known.is_some_and(|known| known.is(codelet) || known == codelet)
+        };
+        let named = || self.codelet_names.get(codelet.name())?.iter().copied().find(is_it);
+        self.last_codelet =
+            Some(self.last_codelet).filter(is_it).or_else(named).unwrap_or_else(|| {
+                // It fails on a GPU, which has no vertex state, or for a vertex that will be refused.
+                let state_bytes = codelet.state_bytes(&self.target).unwrap_or(0);
+                let (position, scratch) = (self.codelets.len() as u32, Vertex::blank(codelet));
+                self.codelets.push(UsedCodelet { codelet: codelet.clone(), scratch, state_bytes });
+                self.codelet_names.entry(codelet.name().to_owned()).or_default().push(position);
+                position
+            });
+        self.last_codelet
     }
 
     fn cost(

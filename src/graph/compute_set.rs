@@ -65,7 +65,8 @@ pub(super) struct Totals {
 
 impl Totals {
     pub(super) fn add_term(&mut self, name: &'static str, cycles: Count) {
-        match self.terms.iter_mut().find(|(known, _)| *known == name) {
+        match self.terms.iter_mut().find(|(known, _)| std::ptr::eq(*known, name) || *known == name)
+        {
             Some((_, sum)) => *sum += cycles,
             None => self.terms.push((name, cycles)),
         }

@@ -64,12 +64,17 @@ impl Exchange {
 
     /// Brings each tile the remote elements that its vertices read, each once.
     pub(super) fn of_inputs(reads: &[Access], variables: &Variables, pairs_share: bool) -> Self {
-        let is_remote = |&(tile, region): &(u32, Region)| {
-            let piece = variables.of(region).owners.piece_at(region.start);
-            piece.tile != tile || piece.end < region.end
-        };
-        let wanted = reads.iter().map(|read| (read.tile, read.region()));
-        let mut wanted: Vec<_> = wanted.filter(is_remote).collect();
+        let mut wanted = Vec::new();
+        // Neighbouring vertices often read the same region, so each field's last one is skipped.
+        let mut last_of_field = [None; 8];
+        for read in reads {
+            let (tile, region) = (read.tile, read.region());
+            let last = &mut last_of_field[read.field as usize % last_of_field.len()];
+            let is_new = last.replace((tile, region)) != Some((tile, region));
+            if is_new && !variables.of(region).owners.holds(tile, region.range()) {
+                wanted.push((tile, region));
+            }
+        }
         wanted.sort_unstable();
         wanted.dedup_by(|(next_tile, next), (tile, region)| {
             let joins =
@@ -109,6 +114,9 @@ impl Exchange {
         let (mut received, mut sent) = (Vec::new(), Vec::new());
         for write in writes {
             let variable = variables.of(write.region());
+            if variable.owners.holds(write.tile, write.region().range()) {
+                continue;
+            }
             let pieces = variable.owners.pieces(write.region().range());
             for piece in pieces.filter(|piece| piece.tile != write.tile) {
                 let bits = variable.bits(piece.end - piece.start);

@@ -26,11 +26,12 @@ pub(super) fn check(graph: &Graph, members: &Members) -> Result<()> {
         );
     }
 
-    let mut writes = members.writes.clone();
-    writes.sort_unstable_by_key(|write| (write.region(), write.placement, write.field));
+    // A stable sort is linear where the writes come in a few sorted runs, as they mostly do.
+    let mut writes: Vec<&Access> = members.writes.iter().collect();
+    writes.sort_by_key(|write| write.region());
     for pair in writes.windows(2) {
         if let Some(both) = pair[0].region().overlap(pair[1].region()) {
-            return conflict(&pair[0], &pair[1], "writes", both);
+            return conflict(pair[0], pair[1], "writes", both);
         }
     }
 

@@ -40,15 +40,14 @@ impl Mapping {
             }
             Rule::Ranges(ranges) => ranges,
         };
-        let mut pieces = Vec::with_capacity(ranges.len());
-        for (index, (tile, range)) in ranges.into_iter().enumerate() {
-            check_tile(tile, tiles)
-                .and_then(|()| check_range(&range, size))
+        for (index, (tile, range)) in ranges.iter().enumerate() {
+            check_tile(*tile, tiles)
+                .and_then(|()| check_range(range, size))
                 .map_err(|error| error.under_item("tiles", index))?;
-            if !range.is_empty() {
-                pieces.push(Piece { tile: tile as u32, start: range.start, end: range.end });
-            }
         }
+        let piece = |(tile, Range { start, end })| Piece { tile: tile as u32, start, end };
+        let mut pieces: Vec<_> = ranges.into_iter().map(piece).collect();
+        pieces.retain(|piece| piece.start < piece.end);
         pieces.sort_by_key(|piece| piece.start);
         check_cover(&pieces, size).map_err(|error| error.under("tiles"))?;
         Ok(Owners::listed(pieces))
@@ -100,78 +99,123 @@ pub(super) struct Piece {
 /// A checked mapping.
 #[derive(Clone, Debug)]
 pub(super) enum Owners {
-    Linear {
-        size: u64,
-        tiles: u64,
-    },
-    Listed {
-        in_order: Vec<Piece>,
-        /// The pieces by tile and start, each with the elements of all pieces before it.
-        by_tile: Vec<(Piece, u64)>,
-    },
+    Linear { size: u64, tiles: u64 },
+    Listed(Listed),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Listed {
+    /// The tile and the end of each piece, in the order of the elements.
+    in_order: Vec<(u32, u64)>,
+    /// Each tile that holds any element, in order, with its part of `by_tile`.
+    tiles: Vec<(u32, Range<usize>)>,
+    /// For each piece, by tile: its start, and how many elements its tile holds up to its end.
+    by_tile: Vec<(u64, u64)>,
+}
+
+impl Listed {
+    fn on_tile(&self, tile: u32) -> &[(u64, u64)] {
+        let found = self.tiles.binary_search_by_key(&tile, |(tile, _)| *tile);
+        found.map_or(&[], |position| &self.by_tile[self.tiles[position].1.clone()])
+    }
 }
 
 impl Owners {
-    fn listed(mut in_order: Vec<Piece>) -> Self {
-        in_order.dedup_by(|next, piece| {
+    fn listed(mut pieces: Vec<Piece>) -> Self {
+        pieces.dedup_by(|next, piece| {
             let continues = next.tile == piece.tile;
             if continues {
                 piece.end = next.end;
             }
             continues
         });
-        let mut by_tile: Vec<_> = in_order.iter().map(|&piece| (piece, 0)).collect();
-        by_tile.sort_by_key(|(piece, _)| piece.tile);
-        let mut total = 0;
-        for (piece, before) in &mut by_tile {
-            *before = total;
-            total += piece.end - piece.start;
+        // A counting sort, over the span of tiles that are used.
+        let lowest = pieces.iter().map(|piece| piece.tile).min().unwrap_or(0);
+        let highest = pieces.iter().map(|piece| piece.tile).max().unwrap_or(0);
+        let mut next = vec![(0, 0); (highest - lowest) as usize + 1];
+        pieces.iter().for_each(|piece| next[(piece.tile - lowest) as usize].0 += 1);
+        let (mut tiles, mut start) = (Vec::new(), 0);
+        for (tile, (place, _)) in (lowest..).zip(&mut next).filter(|(_, (count, _))| *count > 0) {
+            let end = start + std::mem::replace(place, start);
+            tiles.push((tile, start..end));
+            start = end;
         }
-        Self::Listed { in_order, by_tile }
-    }
-
-    /// The piece that holds `element`, which must exist.
-    pub(super) fn piece_at(&self, element: u64) -> Piece {
-        match self {
-            &Self::Linear { size, tiles } => {
-                let tile = (u128::from(element) * u128::from(tiles) / u128::from(size)) as u32;
-                linear_piece(tile, size, tiles)
-            }
-            Self::Listed { in_order, .. } => {
-                in_order[in_order.partition_point(|piece| piece.end <= element)]
-            }
+        let mut by_tile = vec![(0, 0); pieces.len()];
+        for piece in &pieces {
+            let (place, held) = &mut next[(piece.tile - lowest) as usize];
+            *held += piece.end - piece.start;
+            by_tile[*place] = (piece.start, *held);
+            *place += 1;
         }
+        let in_order = pieces.iter().map(|piece| (piece.tile, piece.end)).collect();
+        Self::Listed(Listed { in_order, tiles, by_tile })
     }
 
     /// The parts of `range` on each tile, in order.
     pub(super) fn pieces(&self, mut range: Range<u64>) -> impl Iterator<Item = Piece> {
+        let mut listed = match self {
+            Self::Linear { .. } => [].iter(),
+            Self::Listed(Listed { in_order, .. }) => {
+                in_order[in_order.partition_point(|&(_, end)| end <= range.start)..].iter()
+            }
+        };
         std::iter::from_fn(move || {
-            let whole = (!range.is_empty()).then(|| self.piece_at(range.start))?;
-            let start = std::mem::replace(&mut range.start, whole.end);
-            Some(Piece { tile: whole.tile, start, end: whole.end.min(range.end) })
+            let (tile, end) = match *self {
+                _ if range.is_empty() => return None,
+                Self::Linear { size, tiles } => {
+                    let tile = u128::from(range.start) * u128::from(tiles) / u128::from(size);
+                    (tile as u32, linear_piece(tile as u32, size, tiles).end)
+                }
+                Self::Listed(_) => *listed.next()?,
+            };
+            Some(Piece {
+                tile,
+                start: std::mem::replace(&mut range.start, end),
+                end: end.min(range.end),
+            })
         })
+    }
+
+    /// Each tile that holds any of the `size` elements, with how many.
+    pub(super) fn totals(&self, size: u64) -> Vec<(u32, u64)> {
+        match self {
+            Self::Linear { .. } => {
+                self.pieces(0..size).map(|piece| (piece.tile, piece.end - piece.start)).collect()
+            }
+            Self::Listed(Listed { tiles, by_tile, .. }) => {
+                tiles.iter().map(|(tile, pieces)| (*tile, by_tile[pieces.end - 1].1)).collect()
+            }
+        }
     }
 
     /// How many elements of `range` are on `tile`, without walking the range.
     pub(super) fn count_on(&self, tile: u32, range: Range<u64>) -> u64 {
-        match self {
+        let pieces = match self {
             &Self::Linear { size, tiles } => {
                 let piece = linear_piece(tile, size, tiles);
-                piece.end.min(range.end).saturating_sub(piece.start.max(range.start))
+                return piece.end.min(range.end).saturating_sub(piece.start.max(range.start));
             }
-            Self::Listed { by_tile, .. } => {
-                let rank = |element: u64| {
-                    let begun = by_tile
-                        .partition_point(|(piece, _)| (piece.tile, piece.start) < (tile, element));
-                    by_tile[..begun].last().map_or(0, |(piece, before)| {
-                        let end =
-                            if piece.tile == tile { piece.end.min(element) } else { piece.end };
-                        before + end - piece.start
-                    })
-                };
-                rank(range.end) - rank(range.start)
-            }
-        }
+            Self::Listed(listed) => listed.on_tile(tile),
+        };
+        let begun_before = |element: u64, pieces: &[(u64, u64)]| {
+            pieces.partition_point(|&(start, _)| start < element)
+        };
+        let held_before = |element: u64, begun: usize| match pieces[..begun] {
+            [] => 0,
+            [(start, held)] => held.min(element - start),
+            [.., (_, earlier), (start, held)] => held.min(earlier + element - start),
+        };
+        let last = begun_before(range.end, pieces);
+        // Most ranges begin in the piece that they end in, or at its start.
+        let first = match pieces[..last].last() {
+            Some(&(start, _)) if start <= range.start => last,
+            _ => begun_before(range.start, &pieces[..last]),
+        };
+        held_before(range.end, last) - held_before(range.start, first)
+    }
+
+    pub(super) fn holds(&self, tile: u32, range: Range<u64>) -> bool {
+        self.count_on(tile, range.clone()) == range.end - range.start
     }
 }
 

@@ -88,13 +88,10 @@ impl MemoryProfile {
         };
         let overhead = |tile| overheads(tile).into_iter().map(|(_, bytes)| bytes).sum::<Count>();
         let mut used: Vec<Count> = (0..stacks.len()).map(overhead).collect();
-        let mut bits_on_tiles = Vec::new();
         for variable in &graph.variables.0 {
-            let pieces = variable.owners.pieces(0..variable.size);
-            bits_on_tiles
-                .extend(pieces.map(|piece| (piece.tile, variable.bits(piece.end - piece.start))));
-            bits_on_tiles = super::exchange::by_tile(bits_on_tiles);
-            bits_on_tiles.drain(..).for_each(|(tile, bits)| used[tile as usize] += bytes(bits));
+            for (tile, elements) in variable.owners.totals(variable.size) {
+                used[tile as usize] += bytes(variable.bits(elements));
+            }
         }
         let total_bytes = used.iter().copied().sum::<Count>().get()?;
         let tile_bytes = used.into_iter().map(Count::get).collect::<Result<Vec<_>>>()?;

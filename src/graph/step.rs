@@ -1,5 +1,7 @@
 //! The cost of one run of a compute set or a transfer.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::Graph;
@@ -114,8 +116,10 @@ impl StepProfile {
 
     /// The compute of a compute set.
     pub(super) fn of_vertices(graph: &Graph, members: &Members) -> Result<Self> {
-        let mut placements = members.placements.clone();
-        placements.sort_by_key(|placement| placement.tile);
+        let mut placements = Cow::from(&members.placements);
+        if !placements.is_sorted_by_key(|placement| placement.tile) {
+            placements.to_mut().sort_by_key(|placement| placement.tile);
+        }
         let kind =
             |placement: &Placement| graph.codelets[placement.codelet as usize].codelet.kind();
         let time = |on_tile: &[Placement]| {

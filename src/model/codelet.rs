@@ -257,11 +257,6 @@ impl Codelet {
         error.in_field(self.fields()[field].name()).in_codelet(self.name())
     }
 
-    /// Identifies the declaration for as long as a handle to it is kept.
-    pub(crate) fn address(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
-    }
-
     #[inline]
     pub(crate) fn position(&self, key: impl FieldKey) -> Result<usize> {
         key.index_in(self)

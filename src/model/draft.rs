@@ -72,7 +72,7 @@ impl<'a> Draft<'a> {
     }
 
     /// A 1D field of this many elements.
-    #[inline]
+    #[inline(always)]
     pub fn size(self, field: impl FieldKey, elements: impl Into<Count>) -> Self {
         self.write(field, 1, Content::Sizes, |to| to.length(elements.into().get()?))
     }
@@ -148,37 +148,52 @@ impl<'a> Draft<'a> {
         content: Content,
         fill: impl FnOnce(Writer<'_>) -> Result<()>,
     ) -> Self {
-        let Vertex { codelet, slots, may_exceed_span, .. } = &mut *self.vertex;
-        let written = field.index_in(codelet).and_then(|index| {
-            let slot = &mut slots[index];
-            // Until it is whole again, so that a failure or a panic leaves nothing half written.
-            slot.content = Content::Missing;
-            slot.values.clear();
-            let filled = if slot.rank == rank {
-                fill(Writer { slot, codelet, index })
-            } else {
-                Err(wrong_rank(codelet.fields()[index].field_type(), rank))
-            };
-            filled.map_err(|error| codelet.blame(index, error))?;
-            slot.content = content;
-            *may_exceed_span |= slot.elements > FITS_SPAN;
-            Ok(())
-        });
-        if let Err(error) = written {
-            self.error.get_or_insert(error);
+        if let Err(error) = self.try_write(field, rank, content, fill) {
+            self.error = Some(first_error(self.error, error));
         }
         self
+    }
+
+    #[inline(always)]
+    fn try_write(
+        &mut self,
+        field: impl FieldKey,
+        rank: usize,
+        content: Content,
+        fill: impl FnOnce(Writer<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Vertex { codelet, slots, may_exceed_span, .. } = &mut *self.vertex;
+        let index = field.index_in(codelet)?;
+        let slot = &mut slots[index];
+        // Until it is whole again, so that a failure or a panic leaves nothing half written.
+        slot.content = Content::Missing;
+        slot.values.clear();
+        if slot.rank != rank {
+            return Err(wrong_rank(codelet, index, rank));
+        }
+        if let Err(error) = fill(Writer { slot, codelet, index }) {
+            return Err(codelet.blame(index, error));
+        }
+        slot.content = content;
+        *may_exceed_span |= slot.elements > FITS_SPAN;
+        Ok(())
     }
 }
 
 #[cold]
-fn wrong_rank(declared: &FieldType, given: usize) -> Error {
+fn first_error(earlier: Option<Error>, error: Error) -> Error {
+    earlier.unwrap_or(error)
+}
+
+#[cold]
+fn wrong_rank(codelet: &Codelet, index: usize, given: usize) -> Error {
     const SHAPES: [&str; 3] = ["a scalar", "1D", "2D"];
     const GIVE: [&str; 3] = ["a value", "a size or values", "row sizes or rows of values"];
+    let declared = codelet.fields()[index].field_type();
     let rank = declared.rank();
     let message =
         format!("`{declared}` is {}, not {}; give it {}", SHAPES[rank], SHAPES[given], GIVE[rank]);
-    Error::new(ErrorKind::WrongRank, message)
+    codelet.blame(index, Error::new(ErrorKind::WrongRank, message))
 }
 
 struct Writer<'a> {

@@ -136,15 +136,17 @@ impl<'a> Field<'a> {
     #[inline]
     pub fn sum_rows(self, cost: impl Fn(Count) -> Count) -> Result<Count> {
         self.require_rank(2, "rows")?;
-        if self.slot.row_ends.is_empty() && self.slot.size > 0 {
-            return Ok(self.size() * cost(Count::trusted(self.slot.longest_row)));
-        }
+        let (ends, repeats) = match self.slot.row_ends.as_slice() {
+            [] if self.slot.size > 0 => (std::slice::from_ref(&self.slot.longest_row), self.size()),
+            ends => (ends, Count::new(1)),
+        };
+        // One call of `cost`, so that it is inlined.
         let (mut start, mut sum) = (0, Count::ZERO);
-        for &end in &self.slot.row_ends {
+        for &end in ends {
             sum += cost(Count::trusted(end - start));
             start = end;
         }
-        Ok(sum)
+        Ok(sum * repeats)
     }
 
     /// The value of a scalar, as any numeric type or a [`Count`].

@@ -71,7 +71,7 @@ impl Vertex {
     /// # Errors
     /// If the result contradicts the declaration. The vertex then refuses to be read or
     /// estimated until a later edit mends it.
-    #[inline]
+    #[inline(always)]
     pub fn edit(&mut self, change: impl FnOnce(Draft<'_>) -> Draft<'_>) -> Result<()> {
         let was_valid = std::mem::replace(&mut self.is_valid, false);
         change(Draft::new(self)).finish()?;

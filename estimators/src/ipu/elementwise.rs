@@ -253,7 +253,11 @@ struct RowByRow {
 impl Estimator for RowByRow {
     fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Cost> {
         let data = vertex.field(self.data)?;
-        let loops = data.sum_rows(|elements| self.inner.run(elements))?;
+        let inner = self.inner;
+        let loops = match inner.prorated {
+            true => data.sum_rows(|elements| inner.run_prorated(elements))?,
+            false => data.sum_rows(|elements| inner.run_whole(elements))?,
+        };
         Ok(reference::start(target)?
             .term("setup", self.fixed)
             .term("row setup", self.row * data.size())

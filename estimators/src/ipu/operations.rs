@@ -24,18 +24,24 @@ pub(super) struct InnerLoop {
     pub(super) elements: u64,
     pub(super) cycles: u64,
     /// Each element pays its fraction of an iteration, after padding by all but one element.
-    prorated: bool,
+    pub(super) prorated: bool,
     pub(super) flops_per_element: u64,
 }
 
 impl InnerLoop {
     #[inline(always)]
     pub(super) fn run(self, elements: Count) -> Count {
-        if self.prorated {
-            (elements + self.elements - 1) * self.cycles / self.elements
-        } else {
-            Loop::new(self.elements, self.cycles).cycles(elements)
-        }
+        if self.prorated { self.run_prorated(elements) } else { self.run_whole(elements) }
+    }
+
+    #[inline(always)]
+    pub(super) fn run_whole(self, elements: Count) -> Count {
+        Loop::new(self.elements, self.cycles).cycles(elements)
+    }
+
+    #[inline(always)]
+    pub(super) fn run_prorated(self, elements: Count) -> Count {
+        (elements + (self.elements - 1)) * self.cycles / self.elements
     }
 }
 
