@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::options::Estimating;
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
-use crate::file::profile_graph;
+use crate::file::{profile_graph, write_whole};
 
 /// Profile a graph: its cycles, time, FLOPs and memory, and where they go
 #[derive(clap::Args)]
@@ -13,11 +13,23 @@ pub(super) struct Estimate {
     graph: PathBuf,
     #[command(flatten)]
     estimating: Estimating,
+    /// Also write a self-contained page with a timeline and heat maps
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write a trace that Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
 }
 
 impl Estimate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         let profile = profile_graph(&self.graph, registry, self.estimating.target()?.as_ref())?;
+        if let Some(path) = &self.html {
+            write_whole(path, profile.to_html().as_bytes())?;
+        }
+        if let Some(path) = &self.trace {
+            write_whole(path, profile.to_trace().as_bytes())?;
+        }
         output.report(&profile)
     }
 }

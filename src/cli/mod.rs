@@ -11,6 +11,7 @@ mod audit;
 mod batch;
 mod calibrate;
 mod codelets;
+mod completions;
 mod diff;
 mod estimate;
 mod inspect;
@@ -27,9 +28,9 @@ mod targets;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use self::output::{Outcome, Output};
+use self::output::{Format, Outcome, Output};
 use crate::cost::Registry;
 
 /// Estimates the cycles of IPU codelets, GPU kernels and CPU loops.
@@ -39,6 +40,15 @@ struct Arguments {
     /// Print JSON instead of tables
     #[arg(long, global = true)]
     json: bool,
+    /// Print the main table as CSV, or the JSON's list of the given name
+    #[arg(
+        long,
+        global = true,
+        value_name = "LIST",
+        require_equals = true,
+        conflicts_with = "json"
+    )]
+    csv: Option<Option<String>>,
     #[command(subcommand)]
     command: Command,
 }
@@ -64,6 +74,7 @@ enum Command {
     KernelCode(kernel_code::KernelCode),
     Lds(lds::Lds),
     Stack(stack::Stack),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -73,6 +84,7 @@ impl Command {
             Self::Batch(command) => command.run(registry, output),
             Self::Sweep(command) => command.run(registry, output),
             Self::Codelets(command) => command.run(registry, output),
+            Self::Completions(command) => command.run(Arguments::command(), output),
             Self::Targets(command) => command.run(output),
             Self::Diff(command) => command.run(registry, output),
             Self::Audit(command) => command.run(registry, output),
@@ -90,8 +102,9 @@ impl Command {
 
 /// Runs the command in the process's arguments, with the models of `registry`.
 pub fn run(registry: &Registry) -> ExitCode {
-    let Arguments { json, command } = Arguments::parse();
-    let mut output = Output::new(json);
+    let Arguments { json, csv, command } = Arguments::parse();
+    let mut output =
+        Output::new(csv.map_or(if json { Format::Json } else { Format::Text }, Format::Csv));
     let outcome = command.run(registry, &mut output);
     output.finish(outcome)
 }

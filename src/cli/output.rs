@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use crate::error::{Error, ErrorKind};
-use crate::report::printable;
+use crate::report::{csv, printable};
 
 /// How a command ended.
 pub(super) type Outcome = Result<(), Failure>;
@@ -44,25 +44,48 @@ pub(super) fn complain(message: &dyn Display) {
 
 pub(super) struct Output {
     stdout: BufWriter<StdoutLock<'static>>,
-    json: bool,
+    format: Format,
+}
+
+/// How results are printed.
+#[derive(PartialEq)]
+pub(super) enum Format {
+    Text,
+    Json,
+    /// The JSON's list of this name, or else its first list.
+    Csv(Option<String>),
 }
 
 impl Output {
-    pub(super) fn new(json: bool) -> Self {
-        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout().lock()), json }
+    pub(super) fn new(format: Format) -> Self {
+        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout().lock()), format }
     }
 
     pub(super) fn is_json(&self) -> bool {
-        self.json
+        self.format == Format::Json
     }
 
-    /// Prints a result as a table, or as one JSON object.
+    pub(super) fn is_csv(&self) -> bool {
+        matches!(self.format, Format::Csv(_))
+    }
+
+    /// Prints a result as tables, as one JSON object or as CSV.
     pub(super) fn report(&mut self, result: &(impl Display + Serialize)) -> Outcome {
-        if !self.json {
-            return self.text(result);
+        match &self.format {
+            Format::Text => self.text(result),
+            Format::Json => {
+                serde_json::to_writer_pretty(&mut self.stdout, result).map_err(io::Error::from)?;
+                self.text(&"\n")
+            }
+            Format::Csv(list) => {
+                let result = serde_json::to_value(result).map_err(io::Error::from)?;
+                csv::rows(&result, list.as_deref())?.iter().try_for_each(|row| self.csv_line(row))
+            }
         }
-        serde_json::to_writer_pretty(&mut self.stdout, result).map_err(io::Error::from)?;
-        self.text(&"\n")
+    }
+
+    pub(super) fn csv_line(&mut self, cells: &[serde_json::Value]) -> Outcome {
+        Ok(csv::write_row(&mut self.stdout, cells)?)
     }
 
     pub(super) fn json_line(&mut self, value: &impl Serialize) -> Outcome {

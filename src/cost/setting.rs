@@ -43,6 +43,16 @@ impl Setting {
         }
     }
 
+    /// The number, or the elements of a shape.
+    pub(crate) fn magnitude(&self) -> f64 {
+        match &self.0 {
+            Form::Number(number) => number.as_f64(),
+            Form::List(sizes) => sizes.iter().map(|size| size.as_f64()).sum(),
+            Form::EqualRows { rows, size } => *rows as f64 * *size as f64,
+            Form::NotFinite => f64::NAN,
+        }
+    }
+
     pub(super) fn count(&self) -> Count {
         match self.0 {
             Form::Number(number) => number.count(),

@@ -99,7 +99,13 @@ impl Run<'_> {
             Node::Repeat(repeats, body) => {
                 let mut inner = Timeline::default();
                 self.walk(body, times * *repeats, &mut inner)?;
-                timeline.0.push(Event::Repeat(*repeats, inner));
+                let cycles =
+                    inner.0.iter().map(|event| event.cycles(|step| self.steps[step].cycles()));
+                timeline.0.push(Event::Repeat(
+                    *repeats,
+                    cycles.fold(0, u64::saturating_add),
+                    inner,
+                ));
                 return Ok(());
             }
             Node::Invalid(error) => return Err(error.clone()),

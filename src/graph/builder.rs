@@ -337,14 +337,13 @@ impl Graph {
                 estimate
                     .terms()
                     .for_each(|(name, cycles)| totals.add_term(name, vertices * cycles));
-                for caveat in estimate.caveats() {
-                    if !totals.caveats.contains(&caveat) {
-                        totals.caveats.push(caveat);
-                    }
-                }
+                estimate.caveats().for_each(|caveat| totals.add_caveat(caveat));
                 estimate.cycles()
             }
             (fixed, _) => {
+                if estimate.is_none() {
+                    totals.add_caveat("its cycles are fixed, and its FLOPs are not known or counted");
+                }
                 totals.add_term("fixed", vertices * fixed.unwrap_or(0));
                 fixed.unwrap_or(0)
             }

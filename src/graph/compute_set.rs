@@ -64,6 +64,12 @@ pub(super) struct Totals {
 }
 
 impl Totals {
+    pub(super) fn add_caveat(&mut self, caveat: &'static str) {
+        if !self.caveats.contains(&caveat) {
+            self.caveats.push(caveat);
+        }
+    }
+
     pub(super) fn add_term(&mut self, name: &'static str, cycles: Count) {
         match self.terms.iter_mut().find(|(known, _)| std::ptr::eq(*known, name) || *known == name)
         {

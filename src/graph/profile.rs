@@ -92,7 +92,19 @@ pub(crate) enum Event {
     Step(usize),
     /// The deciding of a branch, with its cycles.
     Decide(u64),
-    Repeat(u64, Timeline),
+    /// How often, the cycles of one time, and the body.
+    Repeat(u64, u64, Timeline),
+}
+
+impl Event {
+    /// The cycles of the event, given the profile's steps. Their total has been checked to fit.
+    pub(crate) fn cycles(&self, step_cycles: impl Fn(usize) -> u64) -> u64 {
+        match *self {
+            Self::Step(step) => step_cycles(step),
+            Self::Decide(cycles) => cycles,
+            Self::Repeat(times, each, _) => times.saturating_mul(each),
+        }
+    }
 }
 
 impl Profile {
@@ -104,6 +116,12 @@ impl Profile {
     /// The compute sets, and then the transfers.
     pub fn steps(&self) -> impl Iterator<Item = &StepProfile> + Clone {
         self.compute_sets.iter().chain(&self.transfers)
+    }
+
+    pub(crate) fn step(&self, position: usize) -> &StepProfile {
+        self.compute_sets
+            .get(position)
+            .unwrap_or_else(|| &self.transfers[position - self.compute_sets.len()])
     }
 
     /// The compute cycles of one run, with a row for each of [`Profile::steps`] and a column for

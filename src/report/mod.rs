@@ -2,17 +2,25 @@
 
 pub(crate) mod audit;
 mod catalogue;
+#[cfg(feature = "cli")]
+pub(crate) mod csv;
 pub(crate) mod diff;
 pub(crate) mod fit;
 pub(crate) mod gpu;
 #[cfg(feature = "binary")]
 pub(crate) mod kernels;
+#[cfg(feature = "report")]
+mod page;
+#[cfg(feature = "report")]
+mod plot;
 mod profile;
 pub(crate) mod score;
 pub(crate) mod stack;
 mod sweep;
 mod table;
 mod text;
+#[cfg(feature = "report")]
+mod trace;
 
 pub(crate) use catalogue::{
     CodeletDescription, FamilyList, NameList, TargetDescription, TargetList,

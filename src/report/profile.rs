@@ -33,7 +33,29 @@ impl fmt::Display for Profile {
     }
 }
 
+impl StepProfile {
+    /// The parts of one run, in the order that reports draw them.
+    pub(super) fn phases(&self) -> [(&'static str, u64); 4] {
+        [
+            ("sync", self.sync_cycles()),
+            ("host", self.host_cycles()),
+            ("exchange", self.exchange_cycles()),
+            ("compute", self.compute_cycles()),
+        ]
+    }
+}
+
 impl Profile {
+    pub(super) fn phases(&self) -> [(&'static str, u64); 5] {
+        [
+            ("compute", self.compute_cycles()),
+            ("exchange", self.exchange_cycles()),
+            ("sync", self.sync_cycles()),
+            ("host", self.host_cycles()),
+            ("control", self.control_cycles()),
+        ]
+    }
+
     fn write_totals(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (cycles, time) = (grouped(self.cycles()), duration(self.time_us()));
         writeln!(f, "{cycles} clock cycles, {time}, on {}", printable(self.target()))?;
@@ -41,14 +63,7 @@ impl Profile {
         if let Some(share) = self.peak_flops_percent().filter(|_| self.flops() > 0) {
             write!(f, ", {share:.1}% of peak")?;
         }
-        let parts = [
-            ("compute", self.compute_cycles()),
-            ("exchange", self.exchange_cycles()),
-            ("sync", self.sync_cycles()),
-            ("host", self.host_cycles()),
-            ("control", self.control_cycles()),
-        ];
-        let parts = shares(parts.into_iter().filter(|&(_, cycles)| cycles > 0), self.cycles());
+        let parts = shares(self.phases().into_iter(), self.cycles());
         writeln!(f, "\nBound by {}: {parts}", self.bound())?;
         if self.tiles() == 1 {
             return Ok(());
@@ -64,7 +79,7 @@ impl Profile {
     }
 
     /// In the order of [`Profile::steps`].
-    fn costliest_steps(&self) -> Vec<&StepProfile> {
+    pub(super) fn costliest_steps(&self) -> Vec<&StepProfile> {
         let mut steps: Vec<_> = self.steps().enumerate().collect();
         steps.sort_by_key(|(_, step)| {
             std::cmp::Reverse(u128::from(step.runs()) * u128::from(step.cycles()))
@@ -74,7 +89,7 @@ impl Profile {
         steps.into_iter().map(|(_, step)| step).collect()
     }
 
-    fn step_table(&self, steps: &[&StepProfile]) -> Table {
+    pub(super) fn step_table(&self, steps: &[&StepProfile]) -> Table {
         let on_tiles = ["exchange", "sync", "tiles", "balance", "slowest"];
         let on_tiles = if self.tiles() > 1 { &on_tiles[..] } else { &[] };
         let uses_host = self.host_cycles() > 0;
@@ -136,7 +151,7 @@ pub(super) fn short_name(name: &str) -> String {
 }
 
 /// The parts with their percentages, the largest first.
-fn shares<'a>(parts: impl Iterator<Item = (&'a str, u64)>, whole: u64) -> String {
+pub(super) fn shares<'a>(parts: impl Iterator<Item = (&'a str, u64)>, whole: u64) -> String {
     let mut parts: Vec<_> = parts.filter(|&(_, part)| part > 0).collect();
     parts.sort_by_key(|&(_, part)| std::cmp::Reverse(part));
     let share =

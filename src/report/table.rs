@@ -50,6 +50,14 @@ impl Table {
         self
     }
 
+    /// Each column's heading and whether it holds numbers, and the rows.
+    pub(super) fn parts(&self) -> (Vec<(&str, bool)>, &[Vec<String>]) {
+        (
+            self.columns.iter().map(|column| (&*column.heading, column.is_number)).collect(),
+            &self.rows,
+        )
+    }
+
     /// Adds a row. It may leave out its last cells.
     pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = impl ToString>) {
         let cells = cells.into_iter().map(|cell| printable(&cell.to_string()).into_owned());

@@ -1,0 +1,39 @@
+//! The few pieces that the page is made of. Users' words reach it through [`text`] alone.
+
+use crate::report::text::percent;
+use crate::report::{Table, printable};
+
+/// `words` as the content of an element or of a quoted attribute.
+pub(super) fn text(words: &str) -> String {
+    html_escape::encode_quoted_attribute(&printable(words)).into_owned()
+}
+
+pub(super) fn element(tag: &str, attributes: &str, markup: &str) -> String {
+    format!("<{}>{markup}</{tag}>", format!("{tag} {attributes}").trim_end())
+}
+
+pub(super) fn table(table: &Table) -> String {
+    let (columns, rows) = table.parts();
+    let line = |tag, cells: &mut dyn Iterator<Item = &str>| {
+        let align = |is_number| if is_number { "class=\"n\"" } else { "" };
+        let cells =
+            cells.zip(&columns).map(|(cell, column)| element(tag, align(column.1), &text(cell)));
+        element("tr", "", &cells.collect::<String>())
+    };
+    let heading = line("th", &mut columns.iter().map(|column| column.0));
+    let rows = rows.iter().map(|row| line("td", &mut row.iter().map(String::as_str)));
+    element("table", "", &(heading + &rows.collect::<String>()))
+}
+
+/// A bar cut into parts, each a name, a class that colours it and an amount, and its legend.
+pub(super) fn bar(parts: &[(&str, String, f64)]) -> String {
+    let whole: f64 = parts.iter().map(|part| part.2).sum();
+    let (mut cuts, mut legend) = (String::new(), String::new());
+    for (name, class, amount) in parts.iter().filter(|part| part.2 > 0.0) {
+        let share = percent(*amount, whole);
+        cuts += &element("i", &format!("class=\"{class}\" style=\"width:{share}\""), "");
+        let swatch = element("i", &format!("class=\"{class}\""), "");
+        legend += &element("span", "", &format!("{swatch}{} {share}", text(name)));
+    }
+    element("div", "class=\"bar\"", &cuts) + &element("div", "class=\"legend\"", &legend)
+}

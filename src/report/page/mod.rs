@@ -1,0 +1,130 @@
+//! A profile as one HTML page that needs nothing else.
+
+mod heat;
+mod markup;
+mod timeline;
+
+use std::collections::BTreeMap;
+
+use self::markup::{bar, element, table, text};
+use super::Table;
+use super::profile::short_name;
+use super::text::{duration, grouped, percent};
+use crate::graph::{MemoryProfile, Profile};
+
+const MOST_CODELETS: usize = 20;
+const MOST_CONTENTS: usize = 12;
+const MOST_CAVEATS: usize = 100;
+
+impl Profile {
+    /// A self-contained page: the timeline, heat maps of the tiles, the costliest codelets with
+    /// their terms, and what binds. Its size does not grow with the number of vertices.
+    pub fn to_html(&self) -> String {
+        let section = |title: &str, body: String| match body.is_empty() {
+            true => body,
+            false => element("section", "", &(element("h2", "", title) + &body)),
+        };
+        let caveats =
+            self.caveats().iter().take(MOST_CAVEATS).map(|caveat| element("li", "", &text(caveat)));
+        let sections = [
+            section("Timeline", timeline::of(self)),
+            section("Steps", table(&self.step_table(&self.costliest_steps()))),
+            section("Costliest codelets", self.codelets()),
+            section("Tiles", heat::maps(self)),
+            section("Memory", self.memory().map(memory).unwrap_or_default()),
+            section("Caveats", caveats.collect()),
+        ];
+        format!(
+            "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
+             <meta name=\"viewport\" content=\"width=device-width\">\
+             <title>Profile on {target}</title><style>{style}</style></head>\n\
+             <body><h1>Profile on {target}</h1>{summary}\n{sections}\n<script>{script}</script></body></html>\n",
+            target = text(self.target()),
+            style = include_str!("page.css"),
+            summary = self.summary(),
+            sections = sections.join("\n"),
+            script = include_str!("heat.js"),
+        )
+    }
+
+    fn summary(&self) -> String {
+        let peak = self.peak_flops_percent().map(|share| format!("FLOPs, {share:.1}% of peak"));
+        let mut figures = vec![
+            (grouped(self.cycles()), "clock cycles".to_owned()),
+            (duration(self.time_us()), "time".to_owned()),
+            (grouped(self.flops()), peak.unwrap_or("FLOPs".to_owned())),
+            (self.bound().to_string(), "binds".to_owned()),
+        ];
+        if let Some(memory) = self.memory() {
+            let used = percent(memory.fullest_tile_bytes() as f64, memory.capacity_bytes() as f64);
+            let verdict = if memory.fits() {
+                "of the fullest tile"
+            } else {
+                "of the fullest tile: does not fit"
+            };
+            figures.extend([
+                (percent(self.balance(), 1.0), "tile balance".to_owned()),
+                (used, verdict.to_owned()),
+            ]);
+        }
+        let figures = figures
+            .iter()
+            .map(|(figure, label)| element("div", "", &(element("b", "", figure) + label)));
+        let phases = self.phases().map(|(phase, cycles)| (phase, phase.to_owned(), cycles as f64));
+        element("div", "class=\"figures\"", &figures.collect::<String>()) + &bar(&phases)
+    }
+
+    /// Ranked by the cycles that they add to the whole program, which is on the slowest tiles.
+    fn codelets(&self) -> String {
+        let mut totals = BTreeMap::<&str, (f64, Vec<(&str, f64)>)>::new();
+        for step in self.compute_sets() {
+            for codelet in step.codelets() {
+                let (total, terms) = totals.entry(codelet.name()).or_default();
+                let added = step.runs() as f64 * codelet.slowest_tile_cycles();
+                *total += added;
+                for (name, cycles) in codelet.terms() {
+                    let share = added * cycles as f64 / codelet.cycles().max(1) as f64;
+                    match terms.iter_mut().find(|(known, _)| *known == name) {
+                        Some((_, sum)) => *sum += share,
+                        None => terms.push((name, share)),
+                    }
+                }
+            }
+        }
+        let mut totals: Vec<_> =
+            totals.into_iter().filter(|(_, (total, _))| *total > 0.0).collect();
+        totals.sort_by(|(_, (a, _)), (_, (b, _))| b.total_cmp(a));
+        let blocks = totals.iter().take(MOST_CODELETS).map(|(name, (total, terms))| {
+            let share = percent(*total, self.cycles() as f64);
+            let figures =
+                format!(" {} cycles, {share} of the program", grouped(total.round() as u64));
+            let parts = terms
+                .iter()
+                .zip((0..8).cycle())
+                .map(|(&(name, cycles), hue)| (name, format!("t{hue}"), cycles));
+            element("h3", "", &(text(&short_name(name)) + &element("small", "", &figures)))
+                + &bar(&parts.collect::<Vec<_>>())
+        });
+        blocks.collect()
+    }
+}
+
+fn memory(memory: &MemoryProfile) -> String {
+    let capacity = memory.capacity_bytes();
+    let heading = format!("on the fullest tile, {}", memory.fullest_tile());
+    let mut contents =
+        Table::new().text([&*heading]).numbers(["bytes", &format!("of {}", grouped(capacity))]);
+    for part in memory.fullest_tile_contents().iter().take(MOST_CONTENTS) {
+        contents.row([
+            part.name(),
+            &grouped(part.bytes()),
+            &percent(part.bytes() as f64, capacity as f64),
+        ]);
+    }
+    table(&contents)
+        + &element(
+            "p",
+            "",
+            "Code, stacks that are not stated and the data of unconnected edges are not counted.",
+        )
+}
