@@ -342,7 +342,8 @@ impl Graph {
             }
             (fixed, _) => {
                 if estimate.is_none() {
-                    totals.add_caveat("its cycles are fixed, and its FLOPs are not known or counted");
+                    totals
+                        .add_caveat("its cycles are fixed, and its FLOPs are not known or counted");
                 }
                 totals.add_term("fixed", vertices * fixed.unwrap_or(0));
                 fixed.unwrap_or(0)

@@ -106,7 +106,7 @@ impl Launch {
     }
 
     #[inline]
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let threads = self.blocks() * self.block_threads();
         if threads == 0 || threads.is_fault() { Err(self.out_of_range()) } else { Ok(()) }
     }

@@ -46,9 +46,10 @@ macro_rules! resources {
 }
 
 resources! {
-    /// Vector registers of each thread.
+    /// Vector registers of each thread. On AMD this includes the accumulation registers, as
+    /// `.vgpr_count` does; see [`total_registers`](crate::gpu::Architecture::total_registers).
     registers, with_registers: u32;
-    /// Accumulation registers of each thread, on AMD GPUs that have them.
+    /// How many of the vector registers are accumulation registers, on AMD GPUs that have them.
     accum_registers, with_accum_registers: u32;
     /// Scalar registers of each wave, on AMD GPUs.
     scalar_registers, with_scalar_registers: u32;
@@ -58,10 +59,18 @@ resources! {
     stack_bytes, with_stack_bytes: u64;
     /// Size of a kernel's arguments.
     argument_bytes, with_argument_bytes: u64;
+    /// Constant memory that a kernel reads, besides its arguments.
+    constant_bytes, with_constant_bytes: u64;
     /// Named barriers that a block uses.
     barriers, with_barriers: u32;
     /// The most threads in a block that the kernel was compiled for.
     max_block, with_max_block: u32;
     /// Threads in a wave that the kernel was compiled for.
     wave_size, with_wave_size: u32;
+    /// The only shape of block that the kernel may be launched with.
+    required_block, with_required_block: [u32; 3];
+    /// Whether a block stays on one compute unit, on AMD GPUs whose default is a pair of them.
+    cu_mode, with_cu_mode: bool;
+    /// The share of an NVIDIA SM's shared memory that the kernel asks not to be used as cache.
+    carveout_percent, with_carveout_percent: u32;
 }

@@ -7,7 +7,7 @@ use num_traits::ToPrimitive;
 use super::figures::{Figure, Figures};
 use super::parameters::Parameters;
 use super::tiles::TILE_PARAMETERS;
-use super::{Cpu, ElementType, Gpu, ListLayout, Support, TileMachine, VectorLayout};
+use super::{Architecture, Cpu, ElementType, Gpu, ListLayout, Support, TileMachine, VectorLayout};
 use crate::count::Count;
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::number::Number;
@@ -48,6 +48,7 @@ pub struct Target(Arc<Description>);
 struct Description {
     name: String,
     arch: String,
+    parsed_arch: Option<Architecture>,
     machine: Machine,
     types: Vec<ElementType>,
     vector_layouts: Vec<VectorLayout>,
@@ -101,6 +102,7 @@ impl Target {
         let blank = Self(Arc::new(Description {
             name: name.to_owned(),
             arch: String::new(),
+            parsed_arch: None,
             machine,
             types: ElementType::BUILT_IN.into(),
             vector_layouts: Vec::new(),
@@ -181,7 +183,10 @@ impl Target {
     /// Names the instruction set.
     #[must_use]
     pub fn with_arch(self, arch: &str) -> Self {
-        self.changed(|target| target.arch = arch.to_owned())
+        self.changed(|target| {
+            target.arch = arch.to_owned();
+            target.parsed_arch = Architecture::find(arch);
+        })
     }
 
     /// Replaces the element types that the machine supports.
@@ -218,6 +223,11 @@ impl Target {
     #[inline]
     pub fn arch(&self) -> &str {
         &self.0.arch
+    }
+
+    #[inline]
+    pub(super) fn parsed_arch(&self) -> Option<Architecture> {
+        self.0.parsed_arch
     }
 
     /// Which sort of machine this is.

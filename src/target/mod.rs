@@ -1,5 +1,7 @@
 //! Element types, layouts, machines and their presets.
 
+mod architecture;
+pub(crate) mod architecture_table;
 mod cpu;
 mod element;
 mod figures;
@@ -12,6 +14,7 @@ mod support;
 mod table;
 mod tiles;
 
+pub use architecture::Architecture;
 pub use cpu::Cpu;
 pub use element::{CustomType, ElementType};
 pub use gpu::Gpu;
