@@ -31,6 +31,8 @@ pub enum ErrorKind {
     NoEstimate,
     /// The input is past one of the documented limits.
     TooLarge,
+    /// A figure is over its [`Budget`](crate::gate::Budget).
+    OverBudget,
     /// Reading or writing failed.
     Io,
 }

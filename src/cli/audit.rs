@@ -1,11 +1,42 @@
+use std::path::PathBuf;
+
 use super::output::{Outcome, Output, check};
 use crate::cost::Registry;
+use crate::error::Result;
+use crate::file::read_target;
+use crate::study;
 
+/// Look for impossible estimates, panics, overflow and non-determinism
 #[derive(clap::Args)]
-pub(super) struct Audit {}
+#[command(after_help = "\
+Exits with 1 if there is a finding that is not accepted.
+
+Example:
+  vertexcost audit Uniform --accept 'below_floor:Uniform<float>'")]
+pub(super) struct Audit {
+    /// A codelet, a family, or any part of a name [default: all]
+    #[arg(value_name = "CODELET")]
+    patterns: Vec<String>,
+    /// A preset or a target file; may be repeated [default: those each model was written for]
+    #[arg(long, value_name = "NAME|FILE")]
+    target: Vec<PathBuf>,
+    /// Accept the known findings of a codelet or family; may be repeated
+    #[arg(long, value_name = "[KIND:]CODELET")]
+    accept: Vec<String>,
+    /// Vertices to draw for each codelet and target
+    #[arg(long, default_value_t = study::Audit::DEFAULT_DRAWS)]
+    draws: u64,
+    /// Another seed draws other vertices
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
 
 impl Audit {
-    pub(super) fn run(self, _registry: &Registry, _output: &mut Output) -> Outcome {
-        check(false)
+    pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        let targets = self.target.iter().map(read_target).collect::<Result<Vec<_>>>()?;
+        let audit = study::Audit::new(registry).only(self.patterns).on(targets).accept(self.accept);
+        let report = audit.with_draws(self.draws).with_seed(self.seed).run()?;
+        output.report(&report)?;
+        check(report.passed())
     }
 }

@@ -1,11 +1,44 @@
-use super::output::{Outcome, Output, check};
-use crate::cost::Registry;
+use std::num::ParseFloatError;
+use std::path::PathBuf;
 
+use super::output::{Outcome, Output, check};
+use crate::error::Error;
+use crate::gate::{self, SavedResult};
+
+/// Compare two results that estimate, sweep or batch printed with --json
 #[derive(clap::Args)]
-pub(super) struct Diff {}
+#[command(after_help = "\
+Example:
+  vertexcost estimate examples/conv_layer.toml --json > new.json
+  vertexcost diff old.json new.json --threshold 2% --markdown")]
+pub(super) struct Diff {
+    /// The result before the change
+    old: PathBuf,
+    /// The result after it
+    new: PathBuf,
+    /// Exit with 1 if the cycles of the program, or of any one point, grew by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
+    threshold: Option<f64>,
+    /// Print Markdown for a pull request
+    #[arg(long)]
+    markdown: bool,
+}
+
+fn percent(text: &str) -> Result<f64, ParseFloatError> {
+    text.strip_suffix('%').unwrap_or(text).trim().parse()
+}
 
 impl Diff {
-    pub(super) fn run(self, _registry: &Registry, _output: &mut Output) -> Outcome {
-        check(false)
+    pub(super) fn run(self, output: &mut Output) -> Outcome {
+        if self.markdown && (output.is_json() || output.is_csv()) {
+            return Err(Error::invalid("give only one of --markdown, --json and --csv").into());
+        }
+        let diff = gate::Diff::new(SavedResult::read(self.old)?, SavedResult::read(self.new)?)?;
+        let diff = self.threshold.into_iter().try_fold(diff, gate::Diff::with_threshold)?;
+        match self.markdown {
+            true => output.text(&diff.to_markdown())?,
+            false => output.report(&diff)?,
+        }
+        check(diff.passed())
     }
 }

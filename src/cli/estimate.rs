@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use super::budget::Limits;
 use super::options::Estimating;
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
@@ -19,6 +20,8 @@ pub(super) struct Estimate {
     /// Also write a trace that Perfetto opens
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 impl Estimate {
@@ -30,6 +33,7 @@ impl Estimate {
         if let Some(path) = &self.trace {
             write_whole(path, profile.to_trace().as_bytes())?;
         }
-        output.report(&profile)
+        output.report(&profile)?;
+        Ok(self.limits.check(&profile)?)
     }
 }

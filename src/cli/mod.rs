@@ -9,6 +9,7 @@
 
 mod audit;
 mod batch;
+mod budget;
 mod calibrate;
 mod codelets;
 mod completions;
@@ -86,7 +87,7 @@ impl Command {
             Self::Codelets(command) => command.run(registry, output),
             Self::Completions(command) => command.run(Arguments::command(), output),
             Self::Targets(command) => command.run(output),
-            Self::Diff(command) => command.run(registry, output),
+            Self::Diff(command) => command.run(output),
             Self::Audit(command) => command.run(registry, output),
             Self::Score(command) => command.run(registry, output),
             Self::Calibrate(command) => command.run(registry, output),

@@ -110,7 +110,7 @@ impl Output {
             }
             Err(Failure::Error(error)) => {
                 complain(&error);
-                if is_unanswerable(&error) { 1 } else { 2 }
+                if is_unanswerable(&error) || error.kind() == ErrorKind::OverBudget { 1 } else { 2 }
             }
         };
         ExitCode::from(status)

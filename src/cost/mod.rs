@@ -19,6 +19,7 @@ pub use loops::{Loop, split};
 pub use model::CostModel;
 pub use parameter::Parameter;
 pub use registry::Registry;
+pub(crate) use setting::Form;
 pub use setting::Setting;
 pub use space::{Point, Space};
 pub use terms::{Cost, Cycles};

@@ -104,6 +104,11 @@ impl Parameter {
         self.default.is_none() && self.role != Role::OptionalField
     }
 
+    /// Whether it stands for a field, so that its range is only a guide.
+    pub(crate) fn is_field(&self) -> bool {
+        self.role != Role::Declared
+    }
+
     pub(super) fn check(&self, setting: &Setting) -> Result<()> {
         let in_range = |size: Count| size >= *self.range.start() && size <= *self.range.end();
         let is_valid = match (self.role, &self.row_range, &setting.0) {

@@ -55,6 +55,15 @@ impl Document {
         Self { name, is_json: starts_as_json(text.as_bytes()), text }
     }
 
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The text, if it is JSON.
+    pub(super) fn json(&self) -> Option<&str> {
+        self.is_json.then_some(&self.text)
+    }
+
     /// Reads the file as a `T`. If that fails because a later release wrote it, says so.
     pub(crate) fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         #[derive(Deserialize)]

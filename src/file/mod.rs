@@ -19,5 +19,4 @@ pub(crate) use graph::profile_graph;
 pub use graph::read_graph;
 pub(crate) use output::write_whole;
 pub use samples::*;
-pub use saved::*;
 pub use target::read_target;

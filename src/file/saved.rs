@@ -1,1 +1,107 @@
-//! Saved results.
+//! What `estimate`, `sweep` and `batch` printed with `--json`, read back for a diff.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::document::Document;
+use super::syntax;
+use crate::error::{Error, ErrorKind, Result};
+use crate::gate::{Content, Point, SavedResult};
+
+impl SavedResult {
+    /// Reads a file that holds what `estimate`, `sweep` or `batch` printed with `--json`.
+    ///
+    /// # Errors
+    /// If it cannot be read, or holds anything else.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        saved_result(&Document::read(path.as_ref())?)
+    }
+
+    /// [`SavedResult::read`] for text in memory; errors call it `name`.
+    ///
+    /// ```
+    /// use vertexcost::gate::{Diff, SavedResult};
+    ///
+    /// let line = |cycles| format!(r#"{{"clock_cycles": {cycles}, "unit": "clock_cycles"}}"#);
+    /// let old = SavedResult::parse(&line(200), "old.jsonl")?;
+    /// let new = SavedResult::parse(&line(203), "new.jsonl")?;
+    /// assert_eq!(Diff::new(old, new)?.total().change_percent(), Some(1.5));
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the text is no such result.
+    pub fn parse(text: &str, name: &str) -> Result<Self> {
+        saved_result(&Document::new(name.to_owned(), text.to_owned()))
+    }
+}
+
+/// The keys that tell the sorts of result apart.
+#[derive(Deserialize)]
+struct Outline {
+    format: Option<u64>,
+    compute_sets: Option<IgnoredAny>,
+    cycles: Option<IgnoredAny>,
+    rows: Option<IgnoredAny>,
+    clock_cycles: Option<IgnoredAny>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct SavedSweep {
+    rows: Vec<Point>,
+}
+
+fn saved_result(document: &Document) -> Result<SavedResult> {
+    let text = document.json().ok_or_else(|| document.locate(not_a_result()))?;
+    let outline = match serde_json::Deserializer::from_str(text).into_iter::<Outline>().next() {
+        Some(Ok(first)) => first,
+        _ => document.parse()?,
+    };
+    if outline.format.is_some() {
+        document.check_format(outline.format)?;
+    }
+    Ok(SavedResult(match outline {
+        Outline { compute_sets: Some(_), cycles: Some(_), .. } => {
+            Content::Profile(document.parse()?)
+        }
+        Outline { rows: Some(_), .. } => {
+            let SavedSweep { rows } = document.parse()?;
+            match rows.iter().position(|row| !row.is_estimate_or_error()) {
+                Some(row) => return Err(document.locate(not_a_result().under_item("rows", row))),
+                None => Content::Sweep(rows),
+            }
+        }
+        Outline { clock_cycles: None, error: None, .. } => {
+            return Err(document.locate(not_a_result()));
+        }
+        _ => Content::Batch(batch(text, document.name())?),
+    }))
+}
+
+fn batch(text: &str, file: &str) -> Result<Vec<Point>> {
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Point>();
+    let mut points = Vec::new();
+    loop {
+        let (before, rest) = text.split_at(stream.byte_offset());
+        match stream.next() {
+            None => return Ok(points),
+            Some(Ok(point)) if point.is_estimate_or_error() => points.push(point),
+            Some(_) => {
+                let start = before.len() + rest.len() - rest.trim_start().len();
+                let line = text[..start].split('\n').count() as u64;
+                let value = text[start..].lines().next().unwrap_or_default();
+                let cause = syntax::json::<Point>(value, file, line).err();
+                return Err(cause.unwrap_or_else(|| not_a_result().in_file(file, Some(line))));
+            }
+        }
+    }
+}
+
+fn not_a_result() -> Error {
+    let message =
+        "this is no saved result; save what `estimate`, `sweep` or `batch` prints with --json";
+    Error::new(ErrorKind::Syntax, message)
+}

@@ -1,1 +1,155 @@
-//! diff
+//! A diff as tables, for a terminal or as Markdown for a pull request.
+
+use std::fmt;
+
+use super::Table;
+use super::text::{grouped, joined, printable};
+use crate::gate::{Change, Diff};
+
+/// Longer lists are cut to their largest changes. The JSON has them all.
+const MOST_ROWS: usize = 20;
+
+/// One table, and the line that says what it counts.
+struct Section {
+    title: String,
+    table: Table,
+}
+
+impl Diff {
+    fn headline(&self) -> String {
+        let total = self.total();
+        let [old, new] = [total.old_cycles(), total.new_cycles()].map(figure);
+        match total.change_cycles() {
+            0 => format!("{new} clock cycles, as before"),
+            _ => format!("{old} to {new} clock cycles: {} ({})", signed(total), relative(total)),
+        }
+    }
+
+    fn verdict(&self) -> Option<String> {
+        let threshold = self.threshold_percent()?;
+        Some(match self.passed() {
+            true => format!("Passed: within the threshold of {threshold}%"),
+            false => format!("Failed: {}", self.failures().join("; ")),
+        })
+    }
+
+    fn sections(&self) -> impl Iterator<Item = Section> {
+        let term_headings: &[_] = match self.terms().first().map(|term| term.path().len()) {
+            Some(1) => &["point", "term"],
+            _ => &["compute set", "codelet", "term"],
+        };
+        let lists: [(_, &[_], _); 4] = [
+            ("Compute sets, over all runs", &["compute set"], self.compute_sets()),
+            ("Points", &["point"], self.points()),
+            ("Codelets, on the slowest tile", &["compute set", "codelet"], self.codelets()),
+            ("Terms, of all vertices in one run", term_headings, self.terms()),
+        ];
+        lists.into_iter().filter(|(.., changes)| !changes.is_empty()).map(Section::new)
+    }
+
+    fn remarks(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let notes = self.notes().iter().take(MOST_ROWS).map(|note| ("Note", note));
+        notes.chain(self.caveats().iter().map(|caveat| ("Caveat", caveat)))
+    }
+
+    /// The report as GitHub's and GitLab's Markdown. Names stay text, whatever they hold.
+    pub fn to_markdown(&self) -> String {
+        let mut page = format!("### Cost: {}\n", self.headline());
+        page.extend(self.verdict().map(|verdict| format!("\n**{verdict}**\n")));
+        for Section { title, table } in self.sections() {
+            page += &format!("\n{title}:\n\n{}", markdown_table(&table));
+        }
+        for (index, (sort, remark)) in self.remarks().enumerate() {
+            page += if index == 0 { "\n" } else { "" };
+            page += &format!("- {sort}: {}\n", markdown_text(&printable(remark)));
+        }
+        page
+    }
+}
+
+impl Section {
+    fn new((title, headings, changes): (&str, &[&str], &[Change])) -> Self {
+        // The terms of workers are not in clock cycles.
+        let shows_unit = changes.iter().any(|change| change.unit() != changes[0].unit());
+        let mut title = title.to_owned();
+        if !shows_unit {
+            title += &format!(", in {}", changes[0].unit().words());
+        }
+        if changes.len() > MOST_ROWS {
+            title += &format!(" (the {MOST_ROWS} largest of {} changes)", changes.len());
+        }
+        let mut table = Table::new()
+            .text(headings.iter().copied())
+            .numbers(["old", "new", "change", "%"])
+            .text(shows_unit.then_some("unit"));
+        for change in changes.iter().take(MOST_ROWS) {
+            let names = change.path().iter().cloned().chain([change.name().to_owned()]);
+            let figures = [change.old_cycles(), change.new_cycles()].map(figure);
+            let unit = shows_unit.then(|| change.unit().words().to_owned());
+            table.row(names.chain(figures).chain([signed(change), relative(change)]).chain(unit));
+        }
+        Self { title, table }
+    }
+}
+
+fn figure(cycles: Option<u64>) -> String {
+    cycles.map_or("-".to_owned(), grouped)
+}
+
+fn signed(change: &Change) -> String {
+    let sign = if change.change_cycles() < 0 { '-' } else { '+' };
+    format!("{sign}{}", grouped(change.change_cycles().unsigned_abs()))
+}
+
+fn relative(change: &Change) -> String {
+    match (change.change_percent(), change.new_cycles()) {
+        (Some(percent), _) => format!("{percent:+.2}%"),
+        (None, Some(_)) => "new".to_owned(),
+        (None, None) => "gone".to_owned(),
+    }
+}
+
+fn markdown_table(table: &Table) -> String {
+    let (columns, rows) = table.parts();
+    let line = |cells: Vec<String>| format!("| {} |\n", joined(cells, " | "));
+    let rule = |is_number| if is_number { "---:" } else { "---" }.to_owned();
+    let mut lines = line(columns.iter().map(|column| column.0.to_owned()).collect());
+    lines += &line(columns.iter().map(|column| rule(column.1)).collect());
+    for row in rows {
+        let cells = row.iter().zip(&columns).map(|(cell, &(_, is_number))| match is_number {
+            true => cell.clone(),
+            false => markdown_text(cell),
+        });
+        lines += &line(cells.collect());
+    }
+    lines
+}
+
+/// A character reference is never Markdown syntax, and within `<code>` no forge makes a mention,
+/// an emoji or a link to an issue of the text.
+fn markdown_text(text: &str) -> String {
+    let mut escaped = String::from("<code>");
+    for letter in text.chars() {
+        match letter {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            ',' | ':' | '(' | ')' | '-' | '+' | '=' => escaped.push(letter),
+            _ if letter.is_ascii_punctuation() => escaped += &format!("&#{};", u32::from(letter)),
+            _ => escaped.push(letter),
+        }
+    }
+    escaped + "</code>"
+}
+
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.headline())?;
+        for Section { title, table } in self.sections() {
+            write!(f, "\n{title}\n{table}")?;
+        }
+        for (index, (sort, remark)) in self.remarks().enumerate() {
+            writeln!(f, "{}{sort}: {}", if index == 0 { "\n" } else { "" }, printable(remark))?;
+        }
+        self.verdict().map_or(Ok(()), |verdict| writeln!(f, "\n{verdict}"))
+    }
+}

@@ -2,24 +2,26 @@
 
 pub use insta;
 
+use super::tolerance::Tolerance;
 use crate::cost::Registry;
 use crate::error::{Error, Result};
 use crate::study::SweepTable;
 use crate::study::sweep::Sweep;
 use crate::target::Target;
 
-/// The text of a sweep's snapshot.
+/// The text of a sweep's snapshot, and the settings to compare it under.
 #[track_caller]
-pub fn sweep_text(sweep: &Sweep) -> String {
-    or_panic(sweep.run().and_then(text))
+pub fn sweep_text(sweep: &Sweep, tolerance_percent: Option<f64>) -> (String, insta::Settings) {
+    or_panic(sweep.run().and_then(|table| text(&table, tolerance_percent)))
 }
 
-/// The name and text of each family's snapshot.
+/// The name of each family's snapshot, with its text and settings.
 #[track_caller]
 pub fn family_texts<T: TryInto<Target, Error: Into<Error>>>(
     registry: &Registry,
     targets: impl IntoIterator<Item = T>,
-) -> Vec<(String, String)> {
+    tolerance_percent: Option<f64>,
+) -> Vec<(String, (String, insta::Settings))> {
     let targets = targets.into_iter().map(|target| target.try_into().map_err(Into::into));
     let targets: Vec<Target> = or_panic(targets.collect());
     let mut taken = std::collections::BTreeSet::new();
@@ -29,19 +31,27 @@ pub fn family_texts<T: TryInto<Target, Error: Into<Error>>>(
         while !taken.insert(name.to_lowercase()) {
             name.push('+');
         }
-        Ok((name, text(SweepTable::of_family(registry, family, &targets)?)?))
+        Ok((name, text(&SweepTable::of_family(registry, family, &targets)?, tolerance_percent)?))
     });
     let texts: Vec<_> = or_panic(texts.collect());
     assert!(!texts.is_empty(), "cannot take a snapshot of an empty registry");
     texts
 }
 
-/// A table of errors alone pins nothing down.
-fn text(table: SweepTable) -> Result<String> {
+fn text(table: &SweepTable, tolerance_percent: Option<f64>) -> Result<(String, insta::Settings)> {
+    let mut settings = insta::Settings::clone_current();
+    settings.set_omit_expression(true);
+    if let Some(percent) = tolerance_percent {
+        if !(0.0..f64::INFINITY).contains(&percent) {
+            return Err(Error::invalid(format!("a tolerance cannot be {percent}%")));
+        }
+        settings.set_comparator(Box::new(Tolerance::new(percent, table)));
+    }
+    // A table of errors alone pins nothing down.
     match table.rows().iter().map(|row| row.estimate().err()).collect::<Option<Vec<_>>>().as_deref()
     {
         Some([first, ..]) => Err((*first).clone()),
-        _ => Ok(table.to_string()),
+        _ => Ok((table.to_string(), settings)),
     }
 }
 

@@ -4,46 +4,74 @@
 #[doc(hidden)]
 #[path = "expansion.rs"]
 pub mod __private;
+mod tolerance;
 
 /// Compares a [`Sweep`](crate::Sweep)'s table with its stored snapshot.
 ///
 /// The snapshot is named after the test, or by a first argument. A point that cannot be
 /// estimated shows as an error in its row.
 ///
+/// With `tolerance_percent = 2` as the last argument, a row's cycles, time and terms may each move
+/// by 2% of the row's stored total. Parameters, FLOPs, caveats and errors must stay the same.
+///
+/// ```no_run
+/// # fn test(sweep: vertexcost::Sweep) {
+/// vertexcost::assert_cost_snapshot!(sweep);
+/// vertexcost::assert_cost_snapshot!("fitted", sweep, tolerance_percent = 2);
+/// # }
+/// ```
+///
 /// # Panics
 /// If the table differs from the snapshot, the sweep cannot run, or none of its points can be
 /// estimated.
 #[macro_export]
 macro_rules! assert_cost_snapshot {
-    ($sweep:expr $(,)?) => {
-        $crate::assert_cost_snapshot!($crate::snapshot::__private::insta::internals::AutoName, $sweep)
-    };
-    ($name:expr, $sweep:expr $(,)?) => {{
-        let table = $crate::snapshot::__private::sweep_text(&$sweep);
-        $crate::snapshot::__private::insta::with_settings!({ omit_expression => true }, {
-            $crate::snapshot::__private::insta::assert_snapshot!($name, table);
-        });
+    (@compare $name:expr, $sweep:expr, $tolerance:expr) => {{
+        let (table, settings) = $crate::snapshot::__private::sweep_text(&$sweep, $tolerance);
+        let _bound = settings.bind_to_scope();
+        $crate::snapshot::__private::insta::assert_snapshot!($name, table);
     }};
+    ($sweep:expr $(, tolerance_percent = $percent:expr)? $(,)?) => {
+        $crate::assert_cost_snapshot!(
+            $crate::snapshot::__private::insta::internals::AutoName,
+            $sweep
+            $(, tolerance_percent = $percent)?
+        )
+    };
+    ($name:expr, $sweep:expr, tolerance_percent = $percent:expr $(,)?) => {
+        $crate::assert_cost_snapshot!(@compare $name, $sweep, Some(f64::from($percent)))
+    };
+    ($name:expr, $sweep:expr $(,)?) => {
+        $crate::assert_cost_snapshot!(@compare $name, $sweep, None)
+    };
 }
 
 /// Compares every family of a [`Registry`](crate::Registry) with a snapshot of its own: each
 /// listed instance at its parameters' examples.
 ///
-/// A second argument lists targets or their names. Without it, each model's own are used.
+/// A second argument lists targets or their names. Without it, each model's own are used. A last
+/// argument may give `tolerance_percent`, as for [`assert_cost_snapshot!`].
 ///
 /// # Panics
 /// If a table differs from its snapshot, the registry is empty, or a family has no point that
 /// can be estimated.
 #[macro_export]
 macro_rules! assert_registry_snapshots {
-    ($registry:expr $(,)?) => {
-        $crate::assert_registry_snapshots!($registry, [""; 0])
+    (@compare $registry:expr, $targets:expr, $tolerance:expr) => {
+        for (name, (table, settings)) in
+            $crate::snapshot::__private::family_texts(&$registry, $targets, $tolerance)
+        {
+            let _bound = settings.bind_to_scope();
+            $crate::snapshot::__private::insta::assert_snapshot!(name, table);
+        }
+    };
+    ($registry:expr $(, tolerance_percent = $percent:expr)? $(,)?) => {
+        $crate::assert_registry_snapshots!($registry, [""; 0] $(, tolerance_percent = $percent)?)
+    };
+    ($registry:expr, $targets:expr, tolerance_percent = $percent:expr $(,)?) => {
+        $crate::assert_registry_snapshots!(@compare $registry, $targets, Some(f64::from($percent)))
     };
     ($registry:expr, $targets:expr $(,)?) => {
-        $crate::snapshot::__private::insta::with_settings!({ omit_expression => true }, {
-            for (name, table) in $crate::snapshot::__private::family_texts(&$registry, $targets) {
-                $crate::snapshot::__private::insta::assert_snapshot!(name, table);
-            }
-        })
+        $crate::assert_registry_snapshots!(@compare $registry, $targets, None)
     };
 }

@@ -9,9 +9,9 @@ mod sample;
 mod score;
 pub(crate) mod sweep;
 
-pub use audit::*;
+pub use audit::{Audit, AuditReport, Finding, FindingKind};
 pub use calibrate::*;
-pub use measure::*;
+pub use measure::{Measure, Measurements};
 #[cfg(feature = "files")]
 pub(crate) use sample::SampleRecord;
 pub use sample::{Observation, Sample};

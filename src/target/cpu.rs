@@ -12,6 +12,10 @@ machine! {
         vector_bits: u64 = 8..=65_536, 128;
         /// Most `float` FLOPs in a clock cycle; 0 if not known.
         float_flops_per_cycle: f64 = 0..=1e9, 0;
+        /// Most bytes loaded from L1 in a clock cycle; 0 if not known.
+        load_bytes_per_cycle: f64 = 0..=1e9, 0;
+        /// Most bytes stored to L1 in a clock cycle; 0 if not known.
+        store_bytes_per_cycle: f64 = 0..=1e9, 0;
         /// L1 data cache in KiB.
         l1_kib: u64 = 0..=1e12;
         /// L2 cache in KiB.

@@ -1,0 +1,33 @@
+//! The options that put a budget on a profile.
+
+use crate::error::Result;
+use crate::gate::Budget;
+use crate::graph::Profile;
+
+#[derive(clap::Args)]
+pub(super) struct Limits {
+    /// Exit with 1 if the program takes more clock cycles
+    #[arg(long, value_name = "CYCLES")]
+    max_cycles: Option<u64>,
+    /// Exit with 1 if it takes more microseconds
+    #[arg(long, value_name = "US")]
+    max_time_us: Option<f64>,
+    /// Exit with 1 if any tile uses more memory
+    #[arg(long, value_name = "BYTES")]
+    max_tile_bytes: Option<u64>,
+    /// Exit with 1 if all tiles together use more memory
+    #[arg(long, value_name = "BYTES")]
+    max_total_bytes: Option<u64>,
+}
+
+impl Limits {
+    pub(super) fn check(&self, profile: &Profile) -> Result<()> {
+        let budget = Budget {
+            cycles: self.max_cycles,
+            time_us: self.max_time_us,
+            tile_bytes: self.max_tile_bytes,
+            total_bytes: self.max_total_bytes,
+        };
+        if budget == Budget::new() { Ok(()) } else { budget.check(profile) }
+    }
+}
