@@ -12,6 +12,8 @@
 pub mod cpu;
 pub mod gpu;
 mod ipu;
+#[cfg(doctest)]
+mod manual;
 
 use vertexcost::Registry;
 

@@ -209,9 +209,12 @@ impl VertexTable<'_> {
     }
 
     fn tiles(&self, graph: &Graph) -> Result<Range<u64>> {
+        let checked = |key, tiles| {
+            graph.check_tiles(&tiles).map(|()| tiles).map_err(|error| error.under(key))
+        };
         match (self.tile, self.tile_range) {
-            (Some(tile), None) => Ok(tile..tile.saturating_add(1)),
-            (None, Some(Ends(first, end))) => Ok(first..end),
+            (Some(tile), None) => checked("tile", tile..tile.saturating_add(1)),
+            (None, Some(Ends(first, end))) => checked("tile_range", first..end),
             (None, None) if graph.target().tile_machine().is_err() => Ok(0..1),
             _ => Err(Error::invalid("give a vertex either `tile` or `tile_range`")),
         }

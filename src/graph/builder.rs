@@ -251,7 +251,7 @@ impl Graph {
         self.compute_sets.get(set.0).ok_or_else(foreign)
     }
 
-    fn check_tiles(&self, tiles: &Range<u64>) -> Result<()> {
+    pub(crate) fn check_tiles(&self, tiles: &Range<u64>) -> Result<()> {
         check_tile(tiles.start, self.tiles())?;
         if tiles.is_empty() {
             let Range { start, end } = tiles;

@@ -1,0 +1,13 @@
+//! Runs the Rust examples of the manual as doctests.
+
+macro_rules! pages {
+    ($($module:ident: $page:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../docs/", $page))]
+        mod $module {}
+    )*};
+}
+
+pages! {
+    estimators: "estimators.md",
+    tile_model: "tile-model.md",
+}

@@ -1,0 +1,76 @@
+//! Input past a limit is refused, naming the limit. `.ci/compare/limits.sh` runs these tests with
+//! memory capped.
+
+use crate::support::{Run, vertexcost};
+
+fn estimate(rest: &str) -> Run {
+    vertexcost(&["estimate", "-"], format!("format = 1\ntarget = \"ipu-mk2\"\n{rest}"))
+}
+
+fn with_vertex(keys: &str) -> String {
+    format!(
+        "codelets.V = {{ kind = \"worker\" }}
+         compute_sets = [{{ name = \"s\", vertices = [{{ codelet = \"V\", fixed_cycles = 1, {keys} }}] }}]"
+    )
+}
+
+#[track_caller]
+fn assert_refused(run: &Run, says: &str) {
+    assert_eq!(run.status, 2, "{}", run.stderr);
+    assert!(run.stderr.contains(says), "{}", run.stderr);
+    assert!(run.stderr.len() < 1000, "the message repeats the input");
+}
+
+#[test]
+fn counts() {
+    assert_refused(&estimate(&with_vertex("tile = 0, count = 1000000000000000000")), "1000000000");
+    assert_refused(
+        &estimate(&with_vertex("tile_range = [0, 1000000000000000000]")),
+        "tiles 0 to 1471",
+    );
+    let variable = "variables.x = { type = \"float\", size = 1000000000000000000, tiles = 0 }";
+    assert_refused(&estimate(variable), "at most");
+    let tiles = "format = 1\nbase = \"ipu-mk2\"\ntiles = 1000000000000";
+    assert_refused(&vertexcost(&["targets", "-"], tiles), "1048576");
+}
+
+#[test]
+fn the_largest_count_and_repeat_are_answered() {
+    let vertex = with_vertex("tile_range = [0, 1472], count = 1000000000");
+    let run = estimate(&format!("program = {{ repeat = 1000000000, body = \"s\" }}\n{vertex}"));
+    assert!(run.stdout.contains("1,000,000,002,000,000,000"), "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
+fn sweeps() {
+    let axes = ["height=1..=1000000", "width=1..=1000000"];
+    assert_refused(&vertexcost(&["sweep", "MaxPooling<half>", axes[0], axes[1]], ""), "1000000");
+    let long = "n=0..1000000000000";
+    assert_refused(&vertexcost(&["sweep", "BinaryOp1D<ADD,float>", long], ""), "1000000");
+}
+
+#[test]
+fn nesting() {
+    let nested = |open: &str, inner: &str, close: &str| {
+        [&open.repeat(100_000), inner, &close.repeat(100_000)].concat()
+    };
+    let field = nested("Vector<", "float", ">");
+    let declared =
+        estimate(&format!("codelets.V = {{ kind = \"worker\", fields = [\"{field} x\"] }}"));
+    assert_refused(&declared, "<stdin>:3");
+    let name = nested("BinaryOp1D<", "float", ">");
+    let vertex =
+        with_vertex("tile = 0").replace("codelet = \"V\"", &format!("codelet = \"{name}\""));
+    assert_refused(&estimate(&vertex), "<stdin>:4");
+    let program = nested("[", "", "]");
+    assert_refused(&estimate(&format!("program = {program}")), "recurs");
+    let json = format!("{{\"format\": 1, \"program\": {program}}}");
+    assert_refused(&vertexcost(&["estimate", "-"], json), "recurs");
+}
+
+#[test]
+#[cfg_attr(not(unix), ignore = "needs /dev/zero")]
+fn endless_input() {
+    assert_refused(&vertexcost(&["estimate", "/dev/zero"], ""), "MiB");
+    assert!(vertexcost(&["batch", "/dev/zero"], "").stderr.contains("MiB"));
+}

@@ -1,0 +1,11 @@
+//! The command line, run as a user runs it.
+
+mod docs;
+mod estimate;
+mod limits;
+mod mistakes;
+mod page;
+mod saved_forms;
+#[path = "../support/mod.rs"]
+mod support;
+mod usage;

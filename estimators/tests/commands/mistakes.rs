@@ -1,0 +1,74 @@
+//! A mistake in a file gets its line, its cause and the nearest valid name.
+
+use crate::support::{root, vertexcost};
+
+/// Changes `right` to `wrong` in an example, and expects an error on the changed line.
+#[track_caller]
+fn refused(right: &str, wrong: &str, says: &str) {
+    let good = std::fs::read_to_string(root().join("examples/dot_products.toml")).unwrap();
+    let line = good[..good.find(right).unwrap()].matches('\n').count() + 1;
+    let run = vertexcost(&["estimate", "-"], good.replacen(right, wrong, 1));
+    assert_eq!((run.status, run.stdout.as_str()), (2, ""), "{}", run.stderr);
+    assert!(run.stderr.contains(&format!("<stdin>:{line}:")), "not line {line}: {}", run.stderr);
+    assert!(run.stderr.contains(says), "{}", run.stderr);
+}
+
+#[test]
+fn misspelt_names() {
+    refused("\"ipu-mk2\"", "\"ipu-mk22\"", "did you mean `ipu-mk2`?");
+    refused("tiles = 4", "tile = 4", "did you mean `tiles`?");
+    refused("codelet = \"Dot\"", "codelet = \"Dott\"", "did you mean `Dot`?");
+    refused(
+        "Scalar1DInPlace<",
+        "Scaler1DInPlace<",
+        "did you mean `popops::BroadcastScalar1DInPlace<",
+    );
+    refused("<MULTIPLY,", "<MULTIPY,", "MULTIPLY");
+    refused("{ data = {", "{ date = {", "did you mean `data`?");
+    refused("fixed_cycles", "fixed_cycle", "did you mean `fixed_cycles`?");
+    refused("connect = \"half\"", "connect = \"halve\"", "did you mean `half`?");
+    refused("type = \"float\"", "type = \"flaot\"", "did you mean `float`?");
+    refused("\"dot\", \"scale\"", "\"dot\", \"scal\"", "did you mean `scale`?");
+}
+
+#[test]
+fn places_that_do_not_exist() {
+    refused("x[500:]", "x[500:1001]", "1000");
+    refused("tile = 2\nfixed", "tile = 4\nfixed", "tiles 0 to 3");
+    refused("range = [500, 1000]", "range = [600, 1000]", "500");
+    refused(", tiles = \"linear\"", "", "no tile");
+}
+
+#[test]
+fn a_later_format_is_named_as_the_cause() {
+    refused("format = 1", "format = 2\nnew_key = 3", "format 1, not 2");
+}
+
+#[test]
+fn two_writers_are_both_named() {
+    let good = std::fs::read_to_string(root().join("examples/dot_products.toml")).unwrap();
+    let run = vertexcost(&["estimate", "-"], good.replace("sums[1]", "sums[0]"));
+    assert_eq!(run.status, 2);
+    for part in ["sums[0:1]", "tile 0", "tile 2"] {
+        assert!(run.stderr.contains(part), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_vertex_with_no_estimate_is_no_number() {
+    let good = std::fs::read_to_string(root().join("examples/dot_products.toml")).unwrap();
+    let run = vertexcost(&["estimate", "-"], good.replace("fixed_cycles = 255", ""));
+    assert_eq!((run.status, run.stdout.as_str()), (1, ""));
+    assert!(run.stderr.contains("fixed_cycles"), "{}", run.stderr);
+}
+
+#[test]
+fn a_failed_run_leaves_an_old_page_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("page.html");
+    std::fs::write(&page, "old").unwrap();
+    let run = vertexcost(&["estimate", "-", "--html", page.to_str().unwrap()], "format = 1");
+    assert_eq!(run.status, 2);
+    assert_eq!(std::fs::read_to_string(&page).unwrap(), "old");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
