@@ -5,6 +5,7 @@ use vertexcost::{
     TemplateArguments, Vertex,
 };
 
+use super::agreement;
 use super::operations::{BINARY, BROADCAST, InnerLoop, Operations, UNARY};
 use super::reference::{self, MOST_ELEMENTS};
 
@@ -150,7 +151,7 @@ impl Form {
             }
             ("popops::UnaryOp2DInPlace", _) if is_non_linearity => {
                 fields = &["InOut<VectorList<$T, DELTANELEMENTS>> inOut"];
-                longest = 2048 * input.bytes() - 1;
+                longest = reference::longest_row(input.bytes());
             }
             ("popops::BroadcastScalar2D", _)
                 if input.is_float() && matches!(op, "ADD" | "SUBTRACT" | "MULTIPLY") =>
@@ -190,14 +191,10 @@ fn declare(
     let codelet = Codelet::new(name, kind, fields)?;
     let sized = codelet.fields().iter().filter(|field| field.field_type().rank() > 0);
     let codelet = codelet.clone().with_same_size(sized.map(|field| field.name()))?;
-    let Ok([data, count]) = codelet.field_ids(["inOut", "n"]) else {
-        return Ok(codelet);
-    };
-    Ok(codelet.with_check(move |vertex| {
-        let (size, count) = (vertex.field(data)?.size(), vertex.field(count)?);
-        let agrees = !count.is_constant() || size == count.value::<u64>()?;
-        count.require(agrees, format_args!("it must be {size}, the size of `inOut`"))
-    }))
+    match codelet.field_ids(["n"]) {
+        Ok(_) => agreement::with_length(codelet, "n", "inOut"),
+        Err(_) => Ok(codelet),
+    }
 }
 
 /// One parameter gives every field: `n`, or the shape `rows`.

@@ -167,7 +167,7 @@ fn space(element: ElementType) -> Space {
             ["height", "width", "window", "groups", "vectors"].map(|name| point.get(name));
         let up_to = |end: Count| (0..).take_while(move |&index| end > index);
         let (outputs, area) = (height * width, window * window);
-        let channels = vectors * (8 / element.bytes());
+        let channels = vectors * reference::lanes(element);
         let ends = split(height, WORKERS).scan(Count::ZERO, |end, rows| {
             *end += rows;
             Some(*end)

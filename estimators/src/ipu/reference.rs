@@ -2,12 +2,42 @@
 
 use std::sync::LazyLock;
 
-use vertexcost::{Codelet, Cost, CostModel, Count, Estimator, Parameter, Result, Space, Target};
+use vertexcost::{
+    Codelet, Cost, CostModel, Count, ElementType, Estimator, ListLayout, Parameter, Result, Space,
+    Target,
+};
 
 /// Enough elements of any type to fill the memory of a Mk2 tile.
 pub(super) const MOST_ELEMENTS: u64 = 1 << 20;
 /// The workers of every IPU. Vertices with an entry for each worker are laid out for this many.
 pub(super) const WORKERS: u64 = 6;
+
+/// The types that fills and slices copy.
+pub(super) const TYPES_TO_32_BITS: [&str; 8] =
+    ["float", "half", "int", "unsigned int", "bool", "char", "signed char", "unsigned char"];
+pub(super) const TYPES_OF_64_BITS: [&str; 2] = ["long long", "unsigned long long"];
+
+/// The longest row of a `DELTANELEMENTS` list whose data is aligned to `alignment` bytes.
+pub(super) fn longest_row(alignment: u64) -> u64 {
+    ListLayout::DeltaNElements.max_row_elements(alignment).unwrap_or_default()
+}
+
+/// The elements in one 64-bit vector, which is what the figures of PopLibs' loops are for.
+#[inline(always)]
+pub(super) fn lanes(element: ElementType) -> u64 {
+    8 / element.bytes()
+}
+
+/// `flops` if the type is one whose operations count as FLOPs, or else 0.
+pub(super) fn flops_of(element: ElementType, flops: u64) -> u64 {
+    if element.is_float() { flops } else { 0 }
+}
+
+/// The cycles of the tail code for `left_over` elements, from a table that starts at none.
+#[inline(always)]
+pub(super) fn tail(cycles: [u64; 4], left_over: Count) -> Count {
+    left_over.get().map_or(left_over, |left_over| cycles[left_over as usize].into())
+}
 
 /// An empty cost, with a caveat if the target is not the machine that the figures are for.
 #[inline(always)]
