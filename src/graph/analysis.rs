@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::budget::Budget;
 use super::compute_set::Members;
 use super::exchange::{Exchange, by_tile};
 use super::memory::ExchangeBuffers;
@@ -28,6 +29,7 @@ impl Graph {
             graph: self,
             steps: Vec::with_capacity(self.compute_sets.len()),
             transfers: BTreeMap::new(),
+            copy_tiles: Budget::COPY_TILES,
             branch_cycles: whole_cycles(self.target.parameter("branch_cycles").unwrap_or(0.0))
                 .get()?,
             control_cycles: Count::ZERO,
@@ -77,6 +79,7 @@ struct Run<'a> {
     /// The compute sets, then the transfers as they are met.
     steps: Vec<StepProfile>,
     transfers: BTreeMap<Transfer, usize>,
+    copy_tiles: Budget,
     branch_cycles: u64,
     control_cycles: Count,
 }
@@ -118,6 +121,10 @@ impl Run<'_> {
     fn transfer(&mut self, transfer: Transfer) -> Result<usize> {
         if let Some(&step) = self.transfers.get(&transfer) {
             return Ok(step);
+        }
+        if let Transfer::Copy { to, .. } = transfer {
+            let tiles = self.graph.variables.of(to).owners.span();
+            self.copy_tiles = self.copy_tiles.after(tiles.min(to.size()))?;
         }
         self.transfers.insert(transfer, self.steps.len());
         self.steps.push(transfer.profile(self.graph)?);

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use num_traits::ToPrimitive;
 
+use super::budget::Budget;
 use super::compute_set::{Access, Members, Placement, UsedCodelet};
 use super::mapping::check_tile;
 use super::variable::{Storage, Variables};
@@ -19,8 +20,6 @@ use crate::target::{ElementType, Target};
 
 const MOST_COUNT: u64 = 1_000_000_000;
 const MOST_ELEMENTS: u64 = 1 << 50;
-/// Vertices that differ or lie on different tiles, and the regions connected to them, together.
-const MOST_RECORDS: u64 = 50_000_000;
 
 /// Variables, compute sets and a program, for one target.
 ///
@@ -65,7 +64,9 @@ pub struct Graph {
     codelet_names: BTreeMap<String, Vec<u32>>,
     last_codelet: u32,
     connections: Vec<Connection>,
-    records: u64,
+    records: Budget,
+    range_records: Budget,
+    variable_tiles: Budget,
 }
 
 /// A vertex that has passed its checks.
@@ -93,7 +94,9 @@ impl Graph {
             codelet_names: BTreeMap::new(),
             last_codelet: 0,
             connections: Vec::new(),
-            records: 0,
+            records: Budget::RECORDS,
+            range_records: Budget::RANGE_RECORDS,
+            variable_tiles: Budget::VARIABLE_TILES,
         }
     }
 
@@ -149,7 +152,7 @@ impl Graph {
     }
 
     fn storage(
-        &self,
+        &mut self,
         name: &str,
         element: ElementType,
         size: u64,
@@ -168,6 +171,7 @@ impl Graph {
             return Err(error.under("size"));
         }
         let owners = mapping.resolve(size, self.tiles())?;
+        self.variable_tiles = self.variable_tiles.after(owners.span())?;
         Ok(Storage { name: name.to_owned(), element, size, owners, constants: None })
     }
 
@@ -318,14 +322,11 @@ impl Graph {
     fn place(&mut self, set: ComputeSet, costed: &Costed, tiles: Range<u64>) -> Result<()> {
         let &Costed { codelet, count, fixed_cycles, ref estimate, table_bytes } = costed;
         let tile_count = tiles.end - tiles.start;
-        let records = self.records + tile_count * (1 + self.connections.len() as u64);
-        if records > MOST_RECORDS {
-            let message = format!(
-                "a graph has at most {MOST_RECORDS} vertices and connected regions together"
-            );
-            return Err(Error::new(ErrorKind::TooLarge, message));
-        }
-        self.records = records;
+        let each = 1 + self.connections.len() as u64;
+        (self.records, self.range_records) = (
+            self.records.after(tile_count * each)?,
+            self.range_records.after((tile_count - 1) * each)?,
+        );
 
         let members = &mut self.compute_sets[set.0];
         let vertices = Count::new(count * tile_count);

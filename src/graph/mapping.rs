@@ -176,6 +176,17 @@ impl Owners {
         })
     }
 
+    /// How many tiles a walk over the whole variable passes.
+    pub(super) fn span(&self) -> u64 {
+        match self {
+            &Self::Linear { size, tiles } => size.min(tiles),
+            Self::Listed(Listed { tiles, .. }) => tiles
+                .first()
+                .zip(tiles.last())
+                .map_or(0, |(first, last)| u64::from(last.0 - first.0) + 1),
+        }
+    }
+
     /// Each tile that holds any of the `size` elements, with how many.
     pub(super) fn totals(&self, size: u64) -> Vec<(u32, u64)> {
         match self {

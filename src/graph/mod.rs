@@ -5,6 +5,7 @@
 //! `docs/tile-model.md`.
 
 mod analysis;
+mod budget;
 mod builder;
 mod compute_set;
 mod exchange;

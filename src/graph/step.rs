@@ -163,7 +163,8 @@ impl StepProfile {
         Ok(step)
     }
 
-    pub(super) fn set_tile_cycles(&mut self, tile_cycles: Vec<(u32, u64)>, tiles: u64) {
+    pub(super) fn set_tile_cycles(&mut self, mut tile_cycles: Vec<(u32, u64)>, tiles: u64) {
+        tile_cycles.shrink_to_fit();
         let slowest = tile_cycles.iter().rev().max_by_key(|&&(_, cycles)| cycles);
         self.slowest_tile = slowest.map(|&(tile, _)| tile.into());
         self.compute_cycles = slowest.map_or(0, |&(_, cycles)| cycles);

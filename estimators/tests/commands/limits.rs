@@ -35,6 +35,24 @@ fn counts() {
 }
 
 #[test]
+fn a_short_file_that_stands_for_too_much() {
+    let variables = (0..200)
+        .map(|n| format!("x{n} = {{ type = \"float\", size = 2000000, tiles = \"linear\" }}\n"));
+    let variables: String = variables.collect();
+    let graph = format!(
+        "format = 1\ntarget = {{ base = \"ipu-mk2\", tiles = 1048576 }}\n[variables]\n{variables}"
+    );
+    assert_refused(&vertexcost(&["estimate", "-"], graph), "summed over its variables");
+
+    let regions = vec!["\"x\""; 12_000].join(", ");
+    let vertex = with_vertex(&format!("tile_range = [0, 1472], fields.a.connect = [{regions}]"));
+    let vertex =
+        vertex.replace("\"worker\"", "\"worker\", fields = [\"Vector<Input<Vector<int>>> a\"]");
+    let variable = "variables.x = { type = \"int\", size = 1, tiles = 0 }";
+    assert_refused(&estimate(&format!("{variable}\n{vertex}")), "from tile ranges");
+}
+
+#[test]
 fn the_largest_count_and_repeat_are_answered() {
     let vertex = with_vertex("tile_range = [0, 1472], count = 1000000000");
     let run = estimate(&format!("program = {{ repeat = 1000000000, body = \"s\" }}\n{vertex}"));
