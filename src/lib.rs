@@ -87,8 +87,8 @@ pub mod snapshot;
 pub mod cli;
 
 pub use cost::{
-    Cost, CostModel, Cycles, Estimate, Estimator, Family, Loop, Parameter, Point, Registry,
-    Setting, Space, TemplateArguments, split,
+    Calibration, Cost, CostModel, Cycles, Estimate, Estimator, Family, Loop, Parameter, Point,
+    Registry, Setting, Space, TemplateArguments, split,
 };
 pub use count::Count;
 pub use error::{Error, ErrorKind, Result};

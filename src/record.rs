@@ -1,7 +1,17 @@
 //! Results are plain data whose fields stay private, so that later releases can add to them.
 
+use crate::error::{Error, Result};
+
 /// The version of the file formats and saved results that this release writes.
 pub(crate) const FORMAT: u64 = 1;
+
+pub(crate) fn check_format(format: u64) -> Result<()> {
+    if format == FORMAT {
+        return Ok(());
+    }
+    let message = format!("this release reads format {FORMAT}, not {format}; a later one may");
+    Err(Error::invalid(message).under("format"))
+}
 
 /// Declares a struct with a documented getter for each field. `name: String => &str` lends the
 /// field; without an arrow it is copied.

@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use super::options::Samples;
+use super::options::{Estimating, Samples};
 use super::output::{Outcome, Output, check, complain};
 use crate::cost::Registry;
 use crate::error::ErrorKind;
@@ -12,6 +12,8 @@ use crate::report::printable;
 pub(super) struct Batch {
     #[command(flatten)]
     samples: Samples,
+    #[command(flatten)]
+    estimating: Estimating,
 }
 
 #[derive(Serialize)]
@@ -23,7 +25,8 @@ struct Failed {
 impl Batch {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         let mut failures = 0_u64;
-        for sample in self.samples.open(registry)? {
+        let registry = self.estimating.registry(registry)?;
+        for sample in self.samples.open(&registry, self.estimating.target()?)? {
             match sample.and_then(|sample| Ok((sample.estimate()?, sample))) {
                 Ok((estimate, _)) if output.is_json() => output.json_line(&estimate)?,
                 Ok((estimate, sample)) => output.text(&format_args!(

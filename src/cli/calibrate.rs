@@ -1,11 +1,65 @@
-use super::output::{Outcome, Output, check};
-use crate::cost::Registry;
+use std::path::{Path, PathBuf};
 
+use super::options::{Samples, Targeting};
+use super::output::{Outcome, Output};
+use crate::cost::Registry;
+use crate::file::{write_calibration, write_whole};
+use crate::study::{Calibrator, Loss};
+
+/// Fit overheads, term scales and the target's parameters to measurements
 #[derive(clap::Args)]
-pub(super) struct Calibrate {}
+#[command(after_help = "Example:
+  vertexcost calibrate examples/conv_short.csv --target ipu-mk2 -o conv.toml \\
+    --codelet 'ConvPartial1x1Out<half,half,true,true,16,4,false>'")]
+pub(super) struct Calibrate {
+    #[command(flatten)]
+    samples: Samples,
+    #[command(flatten)]
+    targeting: Targeting,
+    /// Where to write the calibration; without it, the fit is only reported
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// What to minimise: log, relative, or robust for noisy timings
+    #[arg(long, default_value_t)]
+    loss: Loss,
+    /// Folds of the cross-validation; 0 for none
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    folds: usize,
+    /// Keep a parameter or a term at its default; may be repeated
+    #[arg(long, value_name = "NAME")]
+    hold: Vec<String>,
+    /// Add no fixed overhead
+    #[arg(long)]
+    no_overhead: bool,
+    /// Scale no terms
+    #[arg(long)]
+    no_scales: bool,
+    /// Also write an SVG plot of predicted against measured
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+}
 
 impl Calibrate {
-    pub(super) fn run(self, _registry: &Registry, _output: &mut Output) -> Outcome {
-        check(false)
+    pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        let samples = self.samples.measurements(registry, self.targeting.read()?)?;
+        let mut calibrator =
+            Calibrator::new().with_loss(self.loss).with_folds(self.folds).holding(self.hold);
+        if self.no_overhead {
+            calibrator = calibrator.without_overhead();
+        }
+        if self.no_scales {
+            calibrator = calibrator.without_scales();
+        }
+        let fit = calibrator.with_progress().fit(&samples)?;
+        if let Some(path) = &self.plot {
+            write_whole(path, fit.to_svg("Predicted against measured")?.as_bytes())?;
+        }
+        if let Some(path) = &self.output {
+            write_calibration(path, fit.calibration())?;
+        }
+        match self.output.as_deref() == Some(Path::new("-")) {
+            true => Ok(()),
+            false => output.report(&fit),
+        }
     }
 }

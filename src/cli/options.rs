@@ -1,47 +1,115 @@
 //! Options that several commands share.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
-use crate::cost::Registry;
-use crate::error::Result;
-use crate::file::{SampleReader, read_target};
+use super::output::{Failure, complain};
+use crate::cost::{Calibration, Registry};
+use crate::error::{Error, Result};
+use crate::file::{SampleReader, read_calibration, read_target};
+use crate::study::Sample;
 use crate::target::Target;
 
-/// What a command estimates on.
+/// The target of a command.
 #[derive(clap::Args)]
-pub(super) struct Estimating {
+pub(super) struct Targeting {
     /// A preset or a target file; it replaces any target that the input names
     #[arg(long, value_name = "NAME|FILE")]
     target: Option<PathBuf>,
 }
 
+impl Targeting {
+    pub(super) fn read(&self) -> Result<Option<Target>> {
+        self.target.as_ref().map(read_target).transpose()
+    }
+}
+
+/// The calibration of a command.
+#[derive(clap::Args)]
+pub(super) struct Calibrating {
+    /// Apply a file that `vertexcost calibrate` wrote
+    #[arg(long, value_name = "FILE")]
+    calibration: Option<PathBuf>,
+    /// Estimate codelets that the calibration was not fitted to, with a caveat
+    #[arg(long, requires = "calibration")]
+    allow_uncalibrated: bool,
+}
+
+impl Calibrating {
+    pub(super) fn read(&self) -> Result<Option<Calibration>> {
+        let calibration = self.calibration.as_ref().map(read_calibration).transpose()?;
+        Ok(match self.allow_uncalibrated {
+            true => calibration.map(Calibration::allowing_uncalibrated),
+            false => calibration,
+        })
+    }
+
+    /// `registry` with the calibration applied, if one was given.
+    pub(super) fn registry<'a>(&self, registry: &'a Registry) -> Result<Cow<'a, Registry>> {
+        let (Some(path), Some(calibration)) = (&self.calibration, self.read()?) else {
+            return Ok(Cow::Borrowed(registry));
+        };
+        let calibrated = registry.calibrated(&calibration);
+        calibrated.map(Cow::Owned).map_err(|error| error.in_file(&path.to_string_lossy(), None))
+    }
+}
+
+/// What a command estimates on.
+#[derive(clap::Args)]
+pub(super) struct Estimating {
+    #[command(flatten)]
+    targeting: Targeting,
+    #[command(flatten)]
+    calibrating: Calibrating,
+}
+
 impl Estimating {
     pub(super) fn target(&self) -> Result<Option<Target>> {
-        self.target.as_ref().map(read_target).transpose()
+        self.targeting.read()
+    }
+
+    /// `registry` with the calibration applied, if one was given.
+    pub(super) fn registry<'a>(&self, registry: &'a Registry) -> Result<Cow<'a, Registry>> {
+        self.calibrating.registry(registry)
     }
 }
 
 /// A samples file.
 #[derive(clap::Args)]
 pub(super) struct Samples {
-    /// A file of JSON Lines
+    /// A file of JSON Lines, or CSV with a column for each parameter
     samples: PathBuf,
     /// The codelet of the samples that name none
     #[arg(long)]
     codelet: Option<String>,
-    #[command(flatten)]
-    estimating: Estimating,
 }
 
 impl Samples {
-    pub(super) fn open<'a>(&self, registry: &'a Registry) -> Result<SampleReader<'a>> {
+    pub(super) fn open<'a>(
+        &self,
+        registry: &'a Registry,
+        target: Option<Target>,
+    ) -> Result<SampleReader<'a>> {
         let mut reader = SampleReader::open(&self.samples, registry)?;
-        if let Some(target) = self.estimating.target()? {
+        if let Some(target) = target {
             reader = reader.with_target(target);
         }
         if let Some(codelet) = &self.codelet {
             reader = reader.with_model(registry.get(codelet)?);
         }
         Ok(reader)
+    }
+
+    /// Reads samples that must all have an observation, and reports every line that has none.
+    pub(super) fn measurements(
+        &self,
+        registry: &Registry,
+        target: Option<Target>,
+    ) -> Result<Vec<Sample>, Failure> {
+        let mut last: Option<Error> = None;
+        let samples = self.open(registry, target)?.measurements(|error| {
+            last.replace(error).iter().for_each(|earlier| complain(earlier));
+        });
+        last.map_or(Ok(samples), |error| Err(error.into()))
     }
 }

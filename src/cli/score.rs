@@ -1,11 +1,42 @@
-use super::output::{Outcome, Output, check};
-use crate::cost::Registry;
+use std::path::PathBuf;
 
+use super::options::{Estimating, Samples};
+use super::output::{Outcome, Output, check, complain};
+use crate::cost::Registry;
+use crate::file::write_whole;
+use crate::study::score;
+
+/// Compare estimates with measurements: mean, median and worst error
 #[derive(clap::Args)]
-pub(super) struct Score {}
+#[command(after_help = "Example:
+  vertexcost score examples/conv_long.csv --target ipu-mk2 \\
+    --codelet 'ConvPartial1x1Out<half,half,true,true,16,4,false>'")]
+pub(super) struct Score {
+    #[command(flatten)]
+    samples: Samples,
+    #[command(flatten)]
+    estimating: Estimating,
+    /// Exit 1 if the mean error is above this
+    #[arg(long, value_name = "PERCENT")]
+    max_mean_error: Option<f64>,
+    /// Also write an SVG plot of predicted against measured
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+}
 
 impl Score {
-    pub(super) fn run(self, _registry: &Registry, _output: &mut Output) -> Outcome {
-        check(false)
+    pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        let registry = self.estimating.registry(registry)?;
+        let score = score(&self.samples.measurements(&registry, self.estimating.target()?)?)?;
+        if let Some(path) = &self.plot {
+            write_whole(path, score.to_svg("Predicted against measured")?.as_bytes())?;
+        }
+        output.report(&score)?;
+        let mean = score.mean_error_percent();
+        let exceeded = self.max_mean_error.filter(|most| !mean.le(most));
+        if let Some(most) = exceeded {
+            complain(&format_args!("the mean error of {mean:.2}% is above {most}%"));
+        }
+        check(exceeded.is_none())
     }
 }

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
+use super::options::Calibrating;
 use super::output::{Outcome, Output, check};
 use crate::cost::Registry;
 use crate::error::Result;
-use crate::file::read_target;
+use crate::file::{read_target, write_whole};
 
 /// Show a codelet's cost over ranges of parameters and targets
 #[derive(clap::Args)]
@@ -23,13 +24,26 @@ pub(super) struct Sweep {
     /// A preset or a target file; may be repeated [default: those the model was written for]
     #[arg(long, value_name = "NAME|FILE")]
     target: Vec<PathBuf>,
+    #[command(flatten)]
+    calibrating: Calibrating,
+    /// Also write an SVG plot of each term against size
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
 }
 
 impl Sweep {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        let targets = self.target.iter().map(read_target).collect::<Result<Vec<_>>>()?;
-        let sweep = crate::study::sweep::Sweep::new(&registry.get(&self.codelet)?).on(targets);
+        let mut targets = self.target.iter().map(read_target).collect::<Result<Vec<_>>>()?;
+        let mut model = registry.get(&self.codelet)?;
+        if let Some(calibration) = self.calibrating.read()? {
+            model = model.calibrated(&calibration)?;
+            targets = calibration.targets_of(&model, targets)?;
+        }
+        let sweep = crate::study::sweep::Sweep::new(&model).on(targets);
         let table = self.axes.iter().try_fold(sweep, |sweep, axis| sweep.over_text(axis))?.run()?;
+        if let Some(path) = &self.plot {
+            write_whole(path, table.to_svg()?.as_bytes())?;
+        }
         output.report(&table)?;
         check(table.rows().iter().all(|row| row.estimate().is_ok()))
     }

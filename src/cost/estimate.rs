@@ -100,6 +100,15 @@ impl Estimate {
         self.cost.caveats()
     }
 
+    /// The microseconds of one of [`Estimate::cycles`].
+    pub(crate) fn cycle_us(&self) -> f64 {
+        self.cycle_clock_cycles() / self.clock.mhz
+    }
+
+    pub(crate) fn cycle_clock_cycles(&self) -> f64 {
+        self.clock.ticks_per_cycle as f64
+    }
+
     /// The total before it was rounded, which a fit needs for smooth derivatives.
     #[inline]
     pub(crate) fn unrounded_cycles(&self) -> f64 {

@@ -1,5 +1,6 @@
 //! Estimators, the costs that they return, and the registry that finds them.
 
+mod calibration;
 mod estimate;
 mod estimator;
 mod family;
@@ -12,6 +13,8 @@ mod setting;
 mod space;
 mod terms;
 
+pub use calibration::Calibration;
+pub(crate) use calibration::CalibrationTable;
 pub use estimate::Estimate;
 pub use estimator::Estimator;
 pub use family::{Family, TemplateArguments};

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::calibration::Calibrated;
 use super::estimate::Clock;
-use super::{Estimate, Estimator, Setting, Space};
+use super::{Calibration, Estimate, Estimator, Setting, Space};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Codelet, Vertex};
 use crate::target::Target;
@@ -28,6 +29,8 @@ use crate::target::Target;
 pub struct CostModel {
     codelet: Codelet,
     estimator: Arc<dyn Estimator>,
+    /// What `estimator` is a calibration of, if it is one.
+    uncalibrated: Option<Arc<dyn Estimator>>,
     space: Space,
     targets: Arc<[Target]>,
 }
@@ -36,7 +39,13 @@ impl CostModel {
     /// Pairs a codelet with its estimator. The space has a parameter for each field.
     pub fn new(codelet: Codelet, estimator: impl Estimator + 'static) -> Self {
         let space = Space::of_fields(&codelet);
-        Self { codelet, estimator: Arc::new(estimator), space, targets: Arc::new([]) }
+        Self {
+            codelet,
+            estimator: Arc::new(estimator),
+            uncalibrated: None,
+            space,
+            targets: Arc::new([]),
+        }
     }
 
     /// A codelet that has no estimator. Its vertices can still be given fixed cycles in a graph.
@@ -58,6 +67,30 @@ impl CostModel {
     #[must_use]
     pub fn with_targets(self, targets: impl IntoIterator<Item = Target>) -> Self {
         Self { targets: targets.into_iter().collect(), ..self }
+    }
+
+    /// The same model with a calibration applied, in place of any that it had. Its estimates
+    /// are errors on another target than the calibration's, and carry a caveat outside the range
+    /// that was fitted. [`study::calibrate`](crate::study::calibrate) has an example.
+    ///
+    /// # Errors
+    /// If the calibration was not fitted to this codelet.
+    pub fn calibrated(&self, calibration: &Calibration) -> Result<Self> {
+        calibration.check_covers(&self.codelet)?;
+        self.calibrated_if_covered(calibration)
+    }
+
+    /// Leaves the refusal of a codelet that was not fitted to its first estimate.
+    pub(super) fn calibrated_if_covered(&self, calibration: &Calibration) -> Result<Self> {
+        let plain = self.uncalibrated();
+        let estimator = Calibrated::new(&self.codelet, Arc::clone(&plain.estimator), calibration)
+            .map_err(|error| error.in_codelet(self.codelet.name()))?;
+        Ok(Self { estimator: Arc::new(estimator), uncalibrated: Some(plain.estimator), ..plain })
+    }
+
+    pub(crate) fn uncalibrated(&self) -> Self {
+        let estimator = Arc::clone(self.uncalibrated.as_ref().unwrap_or(&self.estimator));
+        Self { estimator, uncalibrated: None, ..self.clone() }
     }
 
     /// The codelet.

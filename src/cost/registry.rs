@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{PoisonError, RwLock};
 
 use super::family::nearest_family;
-use super::{CostModel, Estimator, Family};
+use super::{Calibration, CostModel, Estimator, Family};
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::model::{Codelet, TemplateName};
 use crate::spelling::unqualified;
@@ -31,6 +31,7 @@ const LONGEST_CACHED: usize = 1024;
 #[derive(Debug, Default)]
 pub struct Registry {
     families: BTreeMap<String, Family>,
+    calibration: Option<Calibration>,
     /// By each spelling that was asked for. All spellings of a name share one codelet.
     instantiated: RwLock<HashMap<String, CostModel>>,
 }
@@ -58,6 +59,28 @@ impl Registry {
         self
     }
 
+    /// The same registry with a calibration applied, in place of any that it had, so that graphs,
+    /// sweeps and samples use it. Estimating a codelet that it was not fitted to is an error,
+    /// unless it is [`Calibration::allowing_uncalibrated`].
+    ///
+    /// # Errors
+    /// If the registry lacks a codelet that the calibration names.
+    pub fn calibrated(&self, calibration: &Calibration) -> Result<Self> {
+        let calibrated = Self {
+            families: self.families.clone(),
+            calibration: Some(calibration.clone()),
+            instantiated: RwLock::default(),
+        };
+        for name in calibration.codelet_names() {
+            let model = calibrated.get(name)?;
+            if model.codelet().name() != name {
+                return Err(Error::invalid("a calibration must give each codelet's full name")
+                    .suggesting(Some(model.codelet().name())));
+            }
+        }
+        Ok(calibrated)
+    }
+
     /// The families in name order. A codelet that was added by itself is a family of one.
     pub fn families(&self) -> impl ExactSizeIterator<Item = &Family> {
         self.families.values()
@@ -73,7 +96,8 @@ impl Registry {
             return Ok(model);
         }
         let (family, full_name) = self.find(name)?;
-        let model = self.cached(&full_name).map_or_else(|| family.instantiate(&full_name), Ok)?;
+        let model =
+            self.cached(&full_name).map_or_else(|| self.instantiate(family, &full_name), Ok)?;
         let mut cache = self.instantiated.write().unwrap_or_else(PoisonError::into_inner);
         // An open family has endless names, and a long batch must run in constant memory.
         if cache.len() >= MOST_CACHED {
@@ -106,6 +130,14 @@ impl Registry {
         let mut seen = std::collections::HashSet::new();
         names.retain(|name| seen.insert(name.clone()));
         if names.is_empty() { Err(not_found) } else { Ok(names) }
+    }
+
+    fn instantiate(&self, family: &Family, name: &str) -> Result<CostModel> {
+        let model = family.instantiate(name)?;
+        match &self.calibration {
+            Some(calibration) => model.calibrated_if_covered(calibration),
+            None => Ok(model),
+        }
     }
 
     fn cached(&self, name: &str) -> Option<CostModel> {
@@ -164,7 +196,11 @@ impl Registry {
 impl Clone for Registry {
     fn clone(&self) -> Self {
         let instantiated = self.instantiated.read().unwrap_or_else(PoisonError::into_inner).clone();
-        Self { families: self.families.clone(), instantiated: RwLock::new(instantiated) }
+        Self {
+            families: self.families.clone(),
+            calibration: self.calibration.clone(),
+            instantiated: RwLock::new(instantiated),
+        }
     }
 }
 

@@ -164,8 +164,14 @@ impl Cost {
 
     /// The sum of the terms before it was rounded.
     #[inline]
-    pub(super) fn unrounded(&self) -> f64 {
+    pub(crate) fn unrounded(&self) -> f64 {
         self.total.as_f64() + self.remainder
+    }
+
+    /// The terms, stretched to sum to [`Cost::unrounded`].
+    pub(crate) fn unrounded_terms(&self) -> impl Iterator<Item = (&'static str, f64)> + '_ {
+        let stretch = if self.total == 0 { 1.0 } else { self.unrounded() / self.total.as_f64() };
+        self.terms().map(move |(name, cycles)| (name, cycles.as_f64() * stretch))
     }
 
     #[cold]

@@ -1,1 +1,46 @@
 //! Calibration files.
+
+use std::path::Path;
+
+use super::document::Document;
+use super::write_whole;
+use crate::cost::{Calibration, CalibrationTable};
+use crate::error::{Error, Result};
+
+/// Reads a calibration file.
+///
+/// # Errors
+/// If it cannot be read, or is no calibration.
+pub fn read_calibration(path: impl AsRef<Path>) -> Result<Calibration> {
+    Document::read(path.as_ref())?.calibration()
+}
+
+/// Reads the text of a calibration file, such as one from `include_str!`; errors call it `name`.
+///
+/// ```
+/// let text = "format = 1\ntarget = 'ipu-mk2'\n[codelets.Zero]\noverhead = 81.5";
+/// let calibration = vertexcost::file::parse_calibration(text, "zero.toml")?;
+/// assert_eq!(calibration.overhead("Zero"), Some(81.5));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
+/// # Errors
+/// If it is no calibration.
+pub fn parse_calibration(text: &str, name: &str) -> Result<Calibration> {
+    Document::new(name.to_owned(), text.to_owned()).calibration()
+}
+
+/// Writes a calibration as TOML, whole or not at all.
+///
+/// # Errors
+/// If the file cannot be written.
+pub fn write_calibration(path: impl AsRef<Path>, calibration: &Calibration) -> Result<()> {
+    let text = toml::to_string(calibration).map_err(|cause| Error::invalid(cause.to_string()))?;
+    write_whole(path.as_ref(), text.as_bytes())
+}
+
+impl Document {
+    fn calibration(&self) -> Result<Calibration> {
+        self.parse::<CalibrationTable>()?.resolve().map_err(|error| self.locate(error))
+    }
+}

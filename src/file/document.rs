@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{input, syntax};
 use crate::error::{Error, ErrorKind, Result, Segment};
-use crate::record::FORMAT;
+use crate::record::{FORMAT, check_format};
 
 const MOST_JSON_BYTES: u64 = 512 << 20;
 /// The TOML parser holds the whole file as a tree, at many times its size.
@@ -113,14 +113,6 @@ impl Document {
             syntax::toml_line(&self.text, &Walk(path).deserialize(parser).err()?)
         }
     }
-}
-
-pub(super) fn check_format(format: u64) -> Result<()> {
-    if format == FORMAT {
-        return Ok(());
-    }
-    let message = format!("this release reads format {FORMAT}, not {format}; a later one may");
-    Err(Error::invalid(message).under("format"))
 }
 
 pub(super) fn not_utf8() -> Error {

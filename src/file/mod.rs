@@ -14,9 +14,9 @@ mod syntax;
 mod target;
 mod variable;
 
-pub use calibration::*;
+pub use calibration::{parse_calibration, read_calibration, write_calibration};
 pub(crate) use graph::profile_graph;
 pub use graph::read_graph;
 pub(crate) use output::write_whole;
-pub use samples::*;
+pub use samples::SampleReader;
 pub use target::read_target;

@@ -4,10 +4,11 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::document::{check_format, not_utf8};
+use super::document::not_utf8;
 use super::{input, syntax};
 use crate::cost::{CostModel, Registry};
 use crate::error::{Error, ErrorKind, Result};
+use crate::record::check_format;
 use crate::study::{Sample, SampleRecord};
 use crate::target::{Target, TargetTable};
 
@@ -79,6 +80,12 @@ impl<'a> SampleReader<'a> {
     pub fn with_model(mut self, model: CostModel) -> Self {
         self.resolver.model = Some(model);
         self
+    }
+
+    /// The samples that have a usable observation. `refuse` is told of every other line.
+    pub(crate) fn measurements(self, mut refuse: impl FnMut(Error)) -> Vec<Sample> {
+        let measured = |sample: Sample| sample.measurement().map(|_| sample);
+        self.filter_map(|sample| sample.and_then(measured).map_err(&mut refuse).ok()).collect()
     }
 
     /// Fills the buffer with the next line that is not blank; false at the end.

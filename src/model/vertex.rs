@@ -186,6 +186,10 @@ impl Vertex {
         self.launch.as_ref().ok_or_else(|| self.no_launch())
     }
 
+    pub(crate) fn launch_if_any(&self) -> Option<&Launch> {
+        self.launch.as_ref()
+    }
+
     #[cold]
     fn no_launch(&self) -> Error {
         Error::new(ErrorKind::Invalid, "the vertex needs a `launch`, with a grid and a block")

@@ -1,1 +1,54 @@
-//! fit
+//! A fit as text.
+
+use std::fmt;
+
+use super::profile::short_name;
+use super::score::{ERROR_HEADINGS, error_cells, figure};
+use super::{Table, printable};
+use crate::study::{Fit, FittedKind, FittedValue};
+
+const MOST_WORST: usize = 5;
+
+fn cells(fitted: &FittedValue) -> [String; 5] {
+    let name = match fitted.kind() {
+        FittedKind::Scale => format!("scale of {}", fitted.name()),
+        FittedKind::Overhead | FittedKind::Parameter => fitted.name().to_owned(),
+    };
+    let (uncertainty, note) = match (fitted.is_identified(), fitted.uncertainty()) {
+        (true, Some(error)) => (format!("+/- {}", figure(error)), ""),
+        (true, None) => ("unknown".to_owned(), "no samples to spare for its uncertainty"),
+        (false, _) => ("-".to_owned(), "not identified: left at its default"),
+    };
+    [name, figure(fitted.value()), uncertainty, figure(fitted.default()), note.to_owned()]
+}
+
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let target = printable(self.calibration().target_name());
+        for values in self.values().chunk_by(|a, b| a.codelet() == b.codelet()) {
+            let owner = values[0].codelet().map(|name| short_name(name).to_string());
+            let owner = owner.unwrap_or_else(|| format!("parameters of {target}"));
+            let mut table = Table::new()
+                .text([&*owner])
+                .numbers(["value", "uncertainty", "default"])
+                .text([""]);
+            values.iter().for_each(|value| table.row(cells(value)));
+            writeln!(f, "{table}")?;
+        }
+
+        let samples = self.before().samples();
+        let heading =
+            format!("{samples} sample{} on {target}", if samples == 1 { "" } else { "s" });
+        let mut table = Table::new().text([&*heading]).numbers(ERROR_HEADINGS);
+        let scores = [("uncalibrated", self.before()), ("calibrated", self.after())];
+        let unseen = self.cross_validated().map(|score| ("cross-validated", score));
+        for (name, score) in scores.into_iter().chain(unseen) {
+            table.row([name.to_owned()].into_iter().chain(error_cells(score.errors())));
+        }
+        write!(f, "{table}")?;
+        if unseen.is_none() {
+            writeln!(f, "not cross-validated: the error on other sizes is unknown")?;
+        }
+        self.after().write_worst(f, MOST_WORST)
+    }
+}

@@ -5,7 +5,7 @@ mod catalogue;
 #[cfg(feature = "cli")]
 pub(crate) mod csv;
 pub(crate) mod diff;
-pub(crate) mod fit;
+mod fit;
 pub(crate) mod gpu;
 #[cfg(feature = "binary")]
 pub(crate) mod kernels;
@@ -14,7 +14,7 @@ mod page;
 #[cfg(feature = "report")]
 mod plot;
 mod profile;
-pub(crate) mod score;
+mod score;
 pub(crate) mod stack;
 mod sweep;
 mod table;

@@ -7,7 +7,7 @@ use super::printable;
 use super::profile::short_name;
 use crate::cost::Estimate;
 use crate::error::{Error, Result};
-use crate::study::{SweepRow, SweepTable};
+use crate::study::{Fit, Score, SweepRow, SweepTable};
 
 const PANEL: (u32, u32) = (760, 420);
 const MOST_PANELS: usize = 12;
@@ -193,11 +193,42 @@ impl Panel<'_> {
     }
 }
 
+impl Score {
+    /// Plots predicted against measured times, with a colour for each codelet.
+    ///
+    /// # Errors
+    /// If the plot cannot be drawn.
+    pub fn to_svg(&self, title: &str) -> Result<String> {
+        if self.codelets().len() > COLOURS.len() {
+            return predicted_against_measured(title, &[("samples", self.times(None))]);
+        }
+        let names: Vec<_> = self.codelets().iter().map(|it| short_name(it.name())).collect();
+        let times = self.codelets().iter().map(|codelet| self.times(Some(codelet.name())));
+        let sets: Vec<_> = names.iter().map(AsRef::as_ref).zip(times).collect();
+        predicted_against_measured(title, &sets)
+    }
+
+    fn times(&self, codelet: Option<&str>) -> Vec<(f64, f64)> {
+        let all = self.predictions().iter();
+        all.filter(|it| codelet.is_none_or(|name| name == it.codelet()))
+            .map(|it| (it.observed_us, it.observed_us * it.predicted() / it.observed()))
+            .collect()
+    }
+}
+
+impl Fit {
+    /// Plots predicted against measured times, before and after the calibration.
+    ///
+    /// # Errors
+    /// If the plot cannot be drawn.
+    pub fn to_svg(&self, title: &str) -> Result<String> {
+        let sets = [("uncalibrated", self.before()), ("calibrated", self.after())];
+        predicted_against_measured(title, &sets.map(|(name, score)| (name, score.times(None))))
+    }
+}
+
 /// Plots named sets of (measured, predicted) times in microseconds around the line of no error.
-pub(super) fn predicted_against_measured(
-    title: &str,
-    sets: &[(&str, Vec<(f64, f64)>)],
-) -> Result<String> {
+fn predicted_against_measured(title: &str, sets: &[(&str, Vec<(f64, f64)>)]) -> Result<String> {
     let is_drawable = |point: &&(f64, f64)| point.0 > 0.0 && point.1 > 0.0;
     let all = sets.iter().flat_map(|set| &set.1).filter(is_drawable);
     let range = around(all.flat_map(|&(measured, predicted)| [measured, predicted]));

@@ -5,15 +5,16 @@ mod audit;
 mod axis;
 mod calibrate;
 mod measure;
+mod progress;
 mod sample;
 mod score;
 pub(crate) mod sweep;
 
 pub use audit::{Audit, AuditReport, Finding, FindingKind};
-pub use calibrate::*;
+pub use calibrate::{Calibrator, Fit, FittedKind, FittedValue, Loss, calibrate};
 pub use measure::{Measure, Measurements};
 #[cfg(feature = "files")]
 pub(crate) use sample::SampleRecord;
 pub use sample::{Observation, Sample};
-pub use score::*;
+pub use score::{CodeletScore, Prediction, Score, score};
 pub use sweep::{SweepRow, SweepTable};

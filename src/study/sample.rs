@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::cost::{CostModel, Estimate, Setting};
+use crate::cost::{Calibration, CostModel, Estimate, Setting};
 use crate::entries::{Entries, Text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{FieldData, Launch, Vertex};
@@ -30,6 +30,15 @@ impl Observation {
             Self::Cycles(value) => ("cycles", value),
             Self::ClockCycles(value) => ("clock_cycles", value),
             Self::TimeUs(value) => ("time_us", value),
+        }
+    }
+
+    /// One of the estimate's cycles, in this observation's unit.
+    pub(super) fn one_cycle(self, estimate: &Estimate) -> f64 {
+        match self {
+            Self::Cycles(_) => 1.0,
+            Self::ClockCycles(_) => estimate.cycle_clock_cycles(),
+            Self::TimeUs(_) => estimate.cycle_us(),
         }
     }
 }
@@ -91,6 +100,36 @@ impl Sample {
             return Err(Error::new(ErrorKind::OutOfRange, message));
         }
         Ok(Self { observation: Some(observation), ..self })
+    }
+
+    /// The same sample, costed with a calibration.
+    ///
+    /// # Errors
+    /// As [`CostModel::calibrated`].
+    pub fn calibrated(&self, calibration: &Calibration) -> Result<Self> {
+        let model = self.model.calibrated(calibration).map_err(|error| self.blame(error))?;
+        Ok(Self { model, ..self.clone() })
+    }
+
+    pub(super) fn uncalibrated(&self) -> Self {
+        Self { model: self.model.uncalibrated(), ..self.clone() }
+    }
+
+    /// The observation, if a relative error can be taken against it.
+    pub(crate) fn measurement(&self) -> Result<Observation> {
+        /// Within these, no ratio or square in a fit can overflow.
+        const PLAUSIBLE: std::ops::RangeInclusive<f64> = 1e-9..=1e19;
+        let Some(observation) = self.observation else {
+            let message =
+                "the sample has no observation; give `cycles`, `clock_cycles` or `time_us`";
+            return Err(self.blame(Error::invalid(message)));
+        };
+        let message = match observation.parts() {
+            (_, value) if PLAUSIBLE.contains(&value) => return Ok(observation),
+            (key, 0.0) => format!("the observed `{key}` is 0, so no relative error can be taken"),
+            (key, value) => format!("an observed `{key}` must be from 1e-9 to 1e19, not {value:e}"),
+        };
+        Err(self.blame(Error::new(ErrorKind::OutOfRange, message)))
     }
 
     /// The model that costs it.

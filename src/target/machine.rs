@@ -355,6 +355,11 @@ impl Target {
         &self.0.list_layouts
     }
 
+    /// Whether one is a clone of the other, which is far quicker to tell than equality.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     #[inline]
     pub(crate) fn supports(&self, needs: Support) -> bool {
         self.0.support.covers(needs)

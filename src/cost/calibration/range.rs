@@ -1,0 +1,89 @@
+//! The sizes that a calibration has seen.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::model::{Codelet, Field, Launch, Vertex};
+
+/// The least and the most.
+type Span = [f64; 2];
+
+/// What the samples of one codelet spanned. Anything left out is not checked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FittedRange {
+    /// The estimates with the fitted parameters, before the overhead and the scales.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cycles: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blocks: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block_threads: Option<Span>,
+    /// The elements of each vector, and the value of each constant scalar.
+    #[serde(default)]
+    fields: BTreeMap<String, Span>,
+}
+
+fn magnitude(field: Field<'_>) -> Option<f64> {
+    match field.rank() {
+        0 => field.is_constant().then(|| field.value().ok())?,
+        _ => Some(field.element_count().as_f64()),
+    }
+}
+
+fn launch_sizes(vertex: &Vertex) -> [Option<f64>; 2] {
+    let launch = vertex.launch_if_any();
+    [Launch::blocks, Launch::block_threads].map(|size| Some(size(launch?).as_f64()))
+}
+
+fn widened(span: Option<Span>, value: Option<f64>) -> Option<Span> {
+    let Some(value) = value else { return span };
+    Some(span.map_or([value; 2], |[least, most]| [least.min(value), most.max(value)]))
+}
+
+fn holds(span: Option<Span>, value: Option<f64>) -> bool {
+    widened(span, value) == span || span.is_none()
+}
+
+impl FittedRange {
+    pub(crate) fn include(&mut self, vertex: &Vertex, cycles: u64) -> Result<()> {
+        let [blocks, block_threads] = launch_sizes(vertex);
+        self.cycles = widened(self.cycles, Some(cycles as f64));
+        self.blocks = widened(self.blocks, blocks);
+        self.block_threads = widened(self.block_threads, block_threads);
+        for field in vertex.fields()? {
+            let span = widened(self.fields.get(field.name()).copied(), magnitude(field));
+            self.fields.extend(span.map(|span| (field.name().to_owned(), span)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn contains(&self, vertex: &Vertex, cycles: u64) -> Result<bool> {
+        let [blocks, block_threads] = launch_sizes(vertex);
+        let holds_field =
+            |field: Field<'_>| holds(self.fields.get(field.name()).copied(), magnitude(field));
+        Ok(holds(self.cycles, Some(cycles as f64))
+            && holds(self.blocks, blocks)
+            && holds(self.block_threads, block_threads)
+            && vertex.fields()?.all(holds_field))
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let spans = [self.cycles, self.blocks, self.block_threads].into_iter().flatten();
+        let mut spans = spans.chain(self.fields.values().copied());
+        match spans.find(|[least, most]| !least.le(most)) {
+            Some(span) => Err(Error::invalid(format!("a range is [least, most], not {span:?}"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn check_fields(&self, codelet: &Codelet) -> Result<()> {
+        let known = || codelet.fields().iter().map(|field| field.name());
+        match self.fields.keys().find(|name| !known().any(|known| known == *name)) {
+            Some(name) => Err(Error::unknown("calibrated field", name, known())),
+            None => Ok(()),
+        }
+    }
+}

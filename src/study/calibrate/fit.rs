@@ -1,0 +1,97 @@
+//! The result of a calibration.
+
+use serde::Serialize;
+
+use crate::cost::Calibration;
+use crate::error::Result;
+use crate::record::record;
+use crate::spelling::spelled_enum;
+use crate::study::{Sample, Score, score};
+
+spelled_enum! {
+    /// What a [`FittedValue`] is. Where two could explain the same thing, the earlier does.
+    pub enum FittedKind as "kind of fitted value" {
+        /// Fixed cycles added to a codelet, in the unit of its kind.
+        Overhead = "overhead",
+        /// One of the target's named parameters.
+        Parameter = "parameter",
+        /// What one of a codelet's terms is multiplied by.
+        Scale = "scale",
+    }
+}
+
+record! {
+    /// One value of a [`Fit`].
+    #[derive(Clone, Debug, PartialEq, Serialize)]
+    pub struct FittedValue {
+        /// What it is.
+        kind: FittedKind,
+        /// The name of the parameter or the term, or `overhead`.
+        name: String => &str,
+        /// The value.
+        value: f64,
+        /// Its standard error. There is none if it is not identified, or no samples were to spare.
+        uncertainty: Option<f64>,
+        /// The value without a calibration.
+        default: f64,
+        /// Whether the samples say anything of it. If not, it stays at its default.
+        #[serde(rename = "identified")]
+        is_identified: bool,
+    }
+    private {
+        codelet: Option<String>,
+    }
+}
+
+impl FittedValue {
+    /// The full name of the codelet that it belongs to. A parameter belongs to none.
+    pub fn codelet(&self) -> Option<&str> {
+        self.codelet.as_deref()
+    }
+}
+
+record! {
+    /// A [`Calibration`], and how far to trust it.
+    ///
+    /// It prints as tables, and serializes as the JSON of `vertexcost calibrate`.
+    #[derive(Clone, Debug, PartialEq, Serialize)]
+    pub struct Fit {
+        /// Every value that was to be fitted. Parameters that no sample depends on are left out.
+        values: Vec<FittedValue> => &[FittedValue],
+        /// The error on the samples without the calibration.
+        before: Score => &Score,
+        /// The error on the same samples with it, which flatters it.
+        after: Score => &Score,
+        /// What to apply or save.
+        calibration: Calibration => &Calibration,
+    }
+    private {
+        cross_validated: Option<Score>,
+    }
+}
+
+impl Fit {
+    /// The error on each sample of a fit that did not see it: what to expect between the samples.
+    /// There is none if the samples are all alike, or no folds were asked for.
+    pub fn cross_validated(&self) -> Option<&Score> {
+        self.cross_validated.as_ref()
+    }
+
+    /// The values that the samples say nothing of, and that stay at their defaults.
+    pub fn unidentified(&self) -> impl Iterator<Item = &FittedValue> {
+        self.values.iter().filter(|value| !value.is_identified)
+    }
+
+    /// Scores other samples with the calibration applied.
+    ///
+    /// # Errors
+    /// As [`score`], or if the calibration does not match a sample.
+    pub fn score(&self, samples: &[Sample]) -> Result<Score> {
+        score_with(&self.calibration, samples)
+    }
+}
+
+pub(super) fn score_with(calibration: &Calibration, samples: &[Sample]) -> Result<Score> {
+    let calibrated = samples.iter().map(|sample| sample.calibrated(calibration));
+    score(&calibrated.collect::<Result<Vec<_>>>()?)
+}

@@ -1,0 +1,260 @@
+//! What there is to fit, and what the samples cost at any position.
+
+use std::collections::BTreeMap;
+
+use ndarray::Array2;
+
+use super::unknown::Unknown;
+use super::{Calibrator, Loss};
+use crate::cost::{Cost, Estimator};
+use crate::error::{Error, ErrorKind, Result};
+use crate::study::Sample;
+use crate::target::Target;
+
+const MOST_UNKNOWNS: usize = 1000;
+/// The factors that a parameter is tried at, to see whether a sample depends on it.
+const PROBES: [f64; 5] = [0.9, 0.25, 4.0, 1.0 / 64.0, 64.0];
+/// Wide enough to step over the rounding of terms and the corners of overlapping resources.
+const DERIVATIVE_STEP: f64 = 1.0 / 256.0;
+
+/// A sample, ready to be costed many times.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub(super) index: usize,
+    pub(super) sample: &'a Sample,
+    estimator: &'a dyn Estimator,
+    /// In the unit of the codelet's kind.
+    pub(super) observed: f64,
+    pub(super) uncalibrated: f64,
+    /// A place in [`Problem::codelets`].
+    pub(super) codelet: usize,
+}
+
+impl<'a> Row<'a> {
+    /// `sample` must not be calibrated already.
+    pub(super) fn new(index: usize, sample: &'a Sample) -> Result<Self> {
+        let (observation, estimate) = (sample.measurement()?, sample.estimate()?);
+        Ok(Self {
+            index,
+            sample,
+            estimator: sample.model().estimator(),
+            observed: observation.parts().1 / observation.one_cycle(&estimate),
+            uncalibrated: estimate.unrounded_cycles(),
+            codelet: 0,
+        })
+    }
+
+    pub(super) fn cost(&self, target: &Target) -> Result<Cost> {
+        let cost = self.estimator.estimate(self.sample.vertex(), target)?;
+        cost.cycles().map(|_| cost)
+    }
+}
+
+/// Where one codelet's unknowns are.
+struct Places {
+    overhead: Option<usize>,
+    scales: Vec<(&'static str, usize)>,
+}
+
+/// Samples that share unknowns.
+pub(super) struct Problem<'a> {
+    pub(super) rows: Vec<Row<'a>>,
+    /// The parameters come first.
+    pub(super) unknowns: Vec<Unknown>,
+    pub(super) parameters: usize,
+    pub(super) loss: Loss,
+    target: &'a Target,
+    codelets: Vec<Places>,
+}
+
+/// The squared error near one position, as JᵀJ and Jᵀr.
+pub(super) struct Linearised {
+    pub(super) curvature: Array2<f64>,
+    pub(super) gradient: Vec<f64>,
+}
+
+/// Splits the samples into problems that can be solved apart: one for each codelet that reads no
+/// parameter, and one for all the others.
+pub(super) fn problems<'a>(
+    rows: Vec<Row<'a>>,
+    target: &'a Target,
+    options: &Calibrator,
+) -> Result<Vec<Problem<'a>>> {
+    let mut by_codelet = BTreeMap::<_, Vec<_>>::new();
+    for row in rows {
+        by_codelet.entry(row.sample.model().codelet().name()).or_default().push(row);
+    }
+    let (mut problems, mut sharing, mut parameters) = (Vec::new(), Vec::new(), BTreeMap::new());
+    for rows in by_codelet.into_values() {
+        let free = target.parameters().filter(|(name, _)| !options.holds(name));
+        let read = free.filter_map(|(name, at)| probe(&rows, target, name, at, options));
+        let read: Vec<_> = read.map(|unknown| (unknown.name.clone(), unknown)).collect();
+        match read.is_empty() {
+            true => problems.push(Problem::new(vec![rows], Vec::new(), target, options)?),
+            false => sharing.push(rows),
+        }
+        parameters.extend(read);
+    }
+    if !sharing.is_empty() {
+        let parameters = parameters.into_values().collect();
+        problems.insert(0, Problem::new(sharing, parameters, target, options)?);
+    }
+    Ok(problems)
+}
+
+/// The unknown for a parameter, if changing it changes any of the rows.
+fn probe(
+    rows: &[Row<'_>],
+    target: &Target,
+    name: &str,
+    default: f64,
+    options: &Calibrator,
+) -> Option<Unknown> {
+    let with = |value: f64| target.clone().with_parameter(name, value).ok();
+    let unit = if default > 0.0 {
+        let probes: Vec<_> = PROBES.into_iter().filter_map(|by| with(default * by)).collect();
+        let depends = |row: &&Row<'_>| {
+            let usual = row.cost(target);
+            probes.iter().any(|probe| row.cost(probe).is_ok_and(|cost| usual.as_ref() != Ok(&cost)))
+        };
+        rows.iter().find(depends)?;
+        None
+    } else {
+        let one = with(1.0)?;
+        let change = |row: &Row<'_>| {
+            Some((row.cost(&one).ok()?.unrounded() - row.uncalibrated).abs() / row.observed)
+        };
+        let largest = rows.iter().filter_map(change).fold(0.0, f64::max);
+        Some((largest > 1e-12).then(|| 1.0 / largest)?)
+    };
+    Some(Unknown::parameter(name, default, unit, options.bounds.get(name)))
+}
+
+impl<'a> Problem<'a> {
+    fn new(
+        by_codelet: Vec<Vec<Row<'a>>>,
+        mut unknowns: Vec<Unknown>,
+        target: &'a Target,
+        options: &Calibrator,
+    ) -> Result<Self> {
+        let (parameters, mut rows, mut codelets) = (unknowns.len(), Vec::new(), Vec::new());
+        for own in by_codelet {
+            let name = own[0].sample.model().codelet().name();
+            let mut add = |unknown| {
+                unknowns.push(unknown);
+                unknowns.len() - 1
+            };
+            let least = own.iter().map(|row| row.observed).fold(f64::INFINITY, f64::min);
+            let overhead = options.fits_overhead.then(|| add(Unknown::overhead(name, least)));
+            let mut scales = Vec::new();
+            for row in own.iter().filter(|_| options.fits_scales) {
+                for (term, _) in row.cost(target)?.terms() {
+                    if !options.holds(term) && scales.iter().all(|&(known, _)| known != term) {
+                        scales.push((term, add(Unknown::scale(name, term))));
+                    }
+                }
+            }
+            rows.extend(own.into_iter().map(|row| Row { codelet: codelets.len(), ..row }));
+            codelets.push(Places { overhead, scales });
+        }
+        if unknowns.len() > MOST_UNKNOWNS {
+            let message = format!(
+                "codelets that share parameters may have {MOST_UNKNOWNS} values to fit, not {}; \
+                 fit fewer codelets, or no scales",
+                unknowns.len()
+            );
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+        Ok(Self { rows, unknowns, parameters, loss: options.loss, target, codelets })
+    }
+
+    fn target_at(&self, positions: &[f64]) -> Result<Target> {
+        let mut parameters = self.unknowns[..self.parameters].iter().zip(positions);
+        parameters.try_fold(self.target.clone(), |target, (parameter, &position)| {
+            target.with_parameter(&parameter.name, parameter.value(position))
+        })
+    }
+
+    /// A row's calibrated cycles. `slope` is told how they grow with its overhead and scales.
+    fn predict(
+        &self,
+        row: &Row<'_>,
+        target: &Target,
+        positions: &[f64],
+        mut slope: impl FnMut(usize, f64),
+    ) -> Result<f64> {
+        let (places, cost) = (&self.codelets[row.codelet], row.cost(target)?);
+        let mut cycles = cost.unrounded();
+        if let Some(place) = places.overhead {
+            cycles += self.unknowns[place].value(positions[place]);
+            slope(place, self.unknowns[place].slope(positions[place]));
+        }
+        if !places.scales.is_empty() {
+            for (term, share) in cost.unrounded_terms() {
+                if let Some(&(_, place)) = places.scales.iter().find(|(name, _)| *name == term) {
+                    cycles += positions[place] * share;
+                    slope(place, share);
+                }
+            }
+        }
+        Ok(cycles.max(0.0))
+    }
+
+    /// The calibrated cycles of each row.
+    pub(super) fn predictions(&self, rows: &[Row<'_>], positions: &[f64]) -> Result<Vec<f64>> {
+        let target = self.target_at(positions)?;
+        let predict = |row: &Row<'_>| {
+            self.predict(row, &target, positions, |_, _| ()).map_err(|it| row.sample.blame(it))
+        };
+        rows.iter().map(predict).collect()
+    }
+
+    /// The sum of the rows' losses; infinite where an estimator refuses the parameters.
+    pub(super) fn misfit(&self, rows: &[Row<'_>], positions: &[f64]) -> f64 {
+        let loss = |(row, cycles): (&Row<'_>, f64)| self.loss.of(cycles, row.observed);
+        let predictions = self.predictions(rows, positions);
+        predictions.map_or(f64::INFINITY, |cycles| rows.iter().zip(cycles).map(loss).sum())
+    }
+
+    /// Only the parameters among `free` are differentiated, since each costs an estimate a row.
+    pub(super) fn linearise(
+        &self,
+        rows: &[Row<'_>],
+        positions: &[f64],
+        free: &[usize],
+    ) -> Result<Linearised> {
+        let target = self.target_at(positions)?;
+        let mut nudges = Vec::new();
+        for &place in free.iter().filter(|&&place| place < self.parameters) {
+            let parameter = &self.unknowns[place];
+            let nudged = |step: f64| {
+                let value = parameter.value(positions[place] + step);
+                Some((step, target.clone().with_parameter(&parameter.name, value).ok()?))
+            };
+            nudges.push((place, [DERIVATIVE_STEP, -DERIVATIVE_STEP].map(nudged)));
+        }
+
+        let size = self.unknowns.len();
+        let (mut curvature, mut gradient) = (Array2::zeros((size, size)), vec![0.0; size]);
+        let mut slopes = Vec::new();
+        for row in rows {
+            slopes.clear();
+            let cycles = self.predict(row, &target, positions, |at, by| slopes.push((at, by)))?;
+            for (place, either_way) in &nudges {
+                let slope = either_way.iter().flatten().find_map(|(step, target)| {
+                    Some((self.predict(row, target, positions, |_, _| ()).ok()? - cycles) / step)
+                });
+                slopes.extend(slope.map(|slope| (*place, slope)));
+            }
+            slopes.retain(|(_, slope)| slope.abs() > 1e-11 * cycles);
+            let (error, per_cycle) = self.loss.error(cycles, row.observed);
+            let weight = self.loss.weight(error) * per_cycle;
+            for &(a, by_a) in &slopes {
+                gradient[a] += weight * by_a * error;
+                let mut line = curvature.row_mut(a);
+                slopes.iter().for_each(|&(b, by_b)| line[b] += weight * per_cycle * (by_a * by_b));
+            }
+        }
+        Ok(Linearised { curvature, gradient })
+    }
+}

@@ -1,0 +1,246 @@
+//! Damped least squares within bounds, with a pull towards the defaults that fades with the noise.
+
+use super::FittedKind;
+use super::linear::Factor;
+use super::problem::{Linearised, Problem, Row};
+use crate::error::Result;
+
+const MOST_STEPS: usize = 60;
+const MOST_SEARCHES: usize = 4;
+/// No parameter changes by more than e to this power in one step.
+const LONGEST_STEP: f64 = 1.0;
+/// The relative noise that is never ruled out, and that assumed with no samples to spare.
+const LEAST_NOISE: f64 = 1e-5;
+const ASSUMED_NOISE: f64 = 0.01;
+/// With less of its effect left unexplained by the others, an unknown is a copy of them.
+const DISTINCT: f64 = 1e-9;
+
+/// A fit under way.
+#[derive(Clone)]
+pub(super) struct Solver<'a> {
+    problem: &'a Problem<'a>,
+    rows: &'a [Row<'a>],
+    pub(super) positions: Vec<f64>,
+    /// The unknowns that may move. In the end, those that the rows identify.
+    pub(super) free: Vec<usize>,
+    misfit: f64,
+    /// The variance of one row's error, which weighs the defaults against the rows.
+    variance: f64,
+}
+
+impl<'a> Solver<'a> {
+    /// Fits `rows`, which are some or all of the problem's.
+    pub(super) fn solve(problem: &'a Problem<'a>, rows: &'a [Row<'a>]) -> Result<Self> {
+        let positions: Vec<_> = problem.unknowns.iter().map(|it| it.clamp(0.0)).collect();
+        let misfit = problem.misfit(rows, &positions);
+        let variance = (misfit / rows.len() as f64).clamp(LEAST_NOISE * LEAST_NOISE, 0.01);
+        let mut solver = Self { problem, rows, positions, free: Vec::new(), misfit, variance };
+        let all = 0..problem.unknowns.len();
+        // The parameters go before the scales, which could otherwise mimic them and trap the fit.
+        if problem.parameters > 0 {
+            let is_scale = |place: usize| problem.unknowns[place].kind == FittedKind::Scale;
+            solver.free = all.clone().filter(|&place| !is_scale(place)).collect();
+            solver.settle()?;
+        }
+        if solver.free.len() < all.len() {
+            solver.free = all.collect();
+            solver.settle()?;
+        }
+        solver.restore_unidentified()?;
+        Ok(solver)
+    }
+
+    fn pull(&self, place: usize) -> f64 {
+        self.variance * self.problem.unknowns[place].pull(self.positions[place])
+    }
+
+    fn objective(&self, misfit: f64, positions: &[f64]) -> f64 {
+        let surprises =
+            self.problem.unknowns.iter().zip(positions).map(|(it, &at)| it.surprise(at));
+        misfit + self.variance * surprises.sum::<f64>()
+    }
+
+    /// Moves to `positions` if they are better by more than `margin`, and says by how much.
+    fn try_move(&mut self, positions: Vec<f64>, margin: f64) -> Option<f64> {
+        let misfit = self.problem.misfit(self.rows, &positions);
+        let gain =
+            self.objective(self.misfit, &self.positions) - self.objective(misfit, &positions);
+        (gain > margin).then(|| {
+            (self.positions, self.misfit) = (positions, misfit);
+            gain
+        })
+    }
+
+    fn linearise(&self) -> Result<Linearised> {
+        self.problem.linearise(self.rows, &self.positions, &self.free)
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        self.descend(true)?;
+        for _ in 0..MOST_SEARCHES {
+            if !self.search() {
+                break;
+            }
+            self.descend(true)?;
+        }
+        Ok(())
+    }
+
+    /// Levenberg and Marquardt's method.
+    fn descend(&mut self, learns_noise: bool) -> Result<()> {
+        let mut damping = 1e-4;
+        for _ in 0..MOST_STEPS {
+            let local = self.linearise()?;
+            let gain = (0..8).find_map(|_| {
+                let gain = self.try_move(self.step(&local, damping), 0.0);
+                damping = if gain.is_some() { damping / 10.0 } else { damping.max(1e-7) * 10.0 };
+                gain
+            });
+            let before = self.variance;
+            if learns_noise {
+                self.learn_noise(&local);
+            }
+            if gain.unwrap_or(0.0) < 0.01 * self.variance && self.variance > 0.8 * before {
+                break;
+            }
+            damping = damping.min(1.0);
+        }
+        Ok(())
+    }
+
+    /// The next positions. An unknown that would pass a bound stops there, and the rest are
+    /// solved again.
+    fn step(&self, local: &Linearised, damping: f64) -> Vec<f64> {
+        let (unknowns, from) = (&self.problem.unknowns, &self.positions);
+        let downhill = |place: usize| -local.gradient[place] - self.pull(place) * from[place];
+        let ridge = |place| self.pull(place) + damping * local.curvature[[place, place]];
+        let limited = |place: usize, step: f64| match unknowns[place].unit {
+            Some(_) => unknowns[place].clamp(from[place] + step),
+            None => unknowns[place].clamp(from[place] + step.clamp(-LONGEST_STEP, LONGEST_STEP)),
+        };
+        let is_blocked = |place: usize| limited(place, downhill(place).signum()) == from[place];
+        let mut moving: Vec<_> = self.free.iter().copied().filter(|&it| !is_blocked(it)).collect();
+        let (mut to, mut stopped) = (from.clone(), Vec::<usize>::new());
+        loop {
+            let steps =
+                Factor::of(&local.curvature, moving.iter().copied(), ridge).solve(|place| {
+                    let done = |&it: &usize| local.curvature[[place, it]] * (to[it] - from[it]);
+                    downhill(place) - stopped.iter().map(done).sum::<f64>()
+                });
+            let stopped_before = stopped.len();
+            for (place, step) in steps.into_iter().filter(|(_, step)| step.is_finite()) {
+                to[place] = limited(place, step);
+                if to[place] != from[place] + step {
+                    stopped.push(place);
+                }
+            }
+            if stopped.len() == stopped_before {
+                return to;
+            }
+            moving.retain(|place| !stopped[stopped_before..].contains(place));
+        }
+    }
+
+    /// Tries long jumps of each parameter. A slope cannot show a resource that binds nowhere yet,
+    /// or a cache size that matters only when it passes a sample.
+    fn search(&mut self) -> bool {
+        let mut has_moved = false;
+        for place in self.free.clone().into_iter().filter(|&it| it < self.problem.parameters) {
+            let start = self.positions[place];
+            for jump in [0.35, -0.35, 0.8, -0.8, 1.5, -1.5, 2.5, -2.5] {
+                let mut positions = self.positions.clone();
+                positions[place] = self.problem.unknowns[place].clamp(start + jump);
+                has_moved |= self.try_move(positions, 0.1 * self.variance).is_some();
+            }
+        }
+        has_moved
+    }
+
+    fn is_inside(&self, place: usize) -> bool {
+        !self.problem.unknowns[place].is_at_bound(self.positions[place])
+    }
+
+    /// How many more rows there are than the fit has used up.
+    fn spare_rows(&self, local: &Linearised) -> f64 {
+        let inside = || self.free.iter().copied().filter(|&place| self.is_inside(place));
+        let factor = Factor::of(&local.curvature, inside(), |place| self.pull(place));
+        let used = inside().map(|place| 1.0 - self.pull(place) * factor.inverse_diagonal(place));
+        self.rows.len() as f64 - used.sum::<f64>()
+    }
+
+    fn learn_noise(&mut self, local: &Linearised) {
+        let spare = self.spare_rows(local);
+        let least = if spare < 1.5 { ASSUMED_NOISE } else { LEAST_NOISE };
+        self.variance = (self.misfit / spare.max(1.0)).max(least * least);
+    }
+
+    /// The free unknowns of which the rows say less than the defaults do, once those before them
+    /// have explained what they can: overheads first, then parameters, then the larger terms.
+    /// Those that are `needed` go before all.
+    fn unidentified(&self, needed: &[usize]) -> Result<Vec<usize>> {
+        let curvature = self.linearise()?.curvature;
+        let rank = |place: usize| {
+            (!needed.contains(&place), !self.is_inside(place), self.problem.unknowns[place].kind)
+        };
+        let mut order = self.free.clone();
+        order.sort_by(|&a, &b| {
+            rank(a).cmp(&rank(b)).then(curvature[[b, b]].total_cmp(&curvature[[a, a]]))
+        });
+        let mut factor = Factor::new(&curvature);
+        order.retain(|&place| {
+            !factor.add(place, 0.0, self.pull(place).max(DISTINCT * curvature[[place, place]]))
+        });
+        Ok(order)
+    }
+
+    fn restore_unidentified(&mut self) -> Result<()> {
+        let mut needed = Vec::new();
+        loop {
+            let mut unidentified = self.unidentified(&needed)?;
+            unidentified.retain(|place| !needed.contains(place));
+            if unidentified.is_empty() || self.try_restoring(&unidentified)? {
+                return Ok(());
+            }
+            for &place in &unidentified {
+                if unidentified.len() == 1 || !self.try_restoring(&[place])? {
+                    needed.push(place);
+                }
+            }
+        }
+    }
+
+    /// Fixes unknowns at their defaults, unless the others cannot make up for it: a value may be
+    /// free to move either way, and yet be known to be far from its default.
+    fn try_restoring(&mut self, places: &[usize]) -> Result<bool> {
+        let mut trial = self.clone();
+        trial.free.retain(|place| !places.contains(place));
+        for &place in places {
+            trial.positions[place] = self.problem.unknowns[place].clamp(0.0);
+        }
+        if trial.positions != self.positions {
+            trial.misfit = self.problem.misfit(self.rows, &trial.positions);
+            if trial.misfit.is_infinite() {
+                return Ok(false);
+            }
+            trial.descend(false)?;
+        }
+        let is_as_good = trial.misfit <= self.misfit + 2.0 * self.variance;
+        if is_as_good {
+            *self = trial;
+        }
+        Ok(is_as_good)
+    }
+
+    /// The standard error of each free unknown's position, if there are rows to spare for it.
+    pub(super) fn standard_errors(&self) -> Result<Vec<Option<f64>>> {
+        let local = self.linearise()?;
+        let mut errors = vec![None; self.positions.len()];
+        if self.spare_rows(&local) >= 0.5 {
+            let factor = Factor::of(&local.curvature, self.free.clone(), |place| self.pull(place));
+            for &place in &self.free {
+                errors[place] = Some((self.variance * factor.inverse_diagonal(place)).sqrt());
+            }
+        }
+        Ok(errors)
+    }
+}
