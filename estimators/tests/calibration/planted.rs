@@ -212,32 +212,15 @@ fn many_parameters_are_fitted_to_the_noise() {
         names.fold(mk2(), |target, name| target.with_parameter(name, value()).unwrap())
     };
     let defaults = target(&mut || 1.0);
-    for seed in 0..SEEDS {
-        let mut noise = noise(seed);
-        let truth = target(&mut || noise().exp2());
-        let mut draw = |_| {
-            let sizes = [noise(), noise()].map(|at| (13.0 + 6.0 * at).exp2() as u64);
-            let cycles = sample(&wide, &truth, sizes, 1.0).estimate().unwrap().cycles() as f64;
-            sample(&wide, &defaults, sizes, cycles * (1.0 + 0.03 * noise()))
-        };
-        let samples: Vec<_> = (0..300).map(&mut draw).collect();
-        for n in [20, 50, 100, 200] {
-            let t = std::time::Instant::now();
-            let fit = quick().fit(&samples[..n]).unwrap();
-            let e = t.elapsed();
-            let fit2 = quick().without_scales().fit(&samples[..n]).unwrap();
-            let fit3 = quick().with_loss(Loss::Robust).fit(&samples[..n]).unwrap();
-            let s = |fit: &Fit| fit.score(&samples[200..]).unwrap().mean_error_percent();
-            print!(
-                "| {n}: {:.1} {:.2} {:.2} {:.2} {:.2} {e:.0?} ",
-                fit.before().mean_error_percent(),
-                fit.after().mean_error_percent(),
-                s(&fit),
-                s(&fit2),
-                s(&fit3)
-            );
-        }
-        println!();
-    }
+    let mut noise = noise(0);
+    let truth = target(&mut || noise().exp2());
+    let draw = |_| {
+        let sizes = [noise(), noise()].map(|at| (13.0 + 6.0 * at).exp2() as u64);
+        let cycles = sample(&wide, &truth, sizes, 1.0).estimate().unwrap().cycles() as f64;
+        sample(&wide, &defaults, sizes, cycles * (1.0 + 0.03 * noise()))
+    };
+    let samples: Vec<_> = (0..160).map(draw).collect();
+    let fit = quick().fit(&samples[..60]).unwrap();
+    assert!(fit.before().mean_error_percent() > 15.0, "{fit}");
+    assert!(fit.score(&samples[60..]).unwrap().mean_error_percent() < 2.5, "{fit}");
 }
-const SEEDS: u64 = 8;
