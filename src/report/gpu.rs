@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Table;
 use super::text::{grouped, joined, percent};
-use crate::gpu::{KernelRegistry, Limit, OccupancyReport, Reduction};
+use crate::gpu::{KernelRegistry, LdsLayout, LdsReport, Limit, OccupancyReport, Reduction};
 
 fn words(limit: Limit) -> String {
     limit.spelling().replace('_', " ")
@@ -81,5 +81,28 @@ impl fmt::Display for KernelRegistry {
             ]);
         }
         table.fmt(f)
+    }
+}
+
+impl fmt::Display for LdsLayout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table =
+            Table::new().text(["variable"]).numbers(["size", "align", "padding", "offset"]);
+        for row in self.variables() {
+            let figures = [row.size, row.alignment, row.padding, row.offset].map(grouped);
+            table.row([row.name.clone()].into_iter().chain(figures));
+        }
+        let (size, padding) = (grouped(self.lds_size), grouped(self.padding));
+        writeln!(f, "{table}LDS size: {size} bytes, {padding} of them padding")
+    }
+}
+
+impl fmt::Display for LdsReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.layout)?;
+        match self.layout.lds_size - self.tightest.lds_size {
+            0 => writeln!(f, "No tighter order was found."),
+            saved => write!(f, "This order saves {} bytes:\n{}", grouped(saved), self.tightest),
+        }
     }
 }
