@@ -37,6 +37,13 @@ fn assert_exact(folder: &Path) -> Vec<String> {
 }
 
 #[test]
+fn the_cases_of_every_family_are_exact() {
+    let codelets = assert_exact(&root().join("estimators/tests/poplibs/cases"));
+    let tested: BTreeSet<_> = codelets.iter().map(|name| name.split_once('<').unwrap().0).collect();
+    assert_eq!(tested, crate::families().map(|family| family.name()).collect());
+}
+
+#[test]
 #[ignore = "needs a folder of PopLibs' cases in POPLIBS_CASES"]
 fn all_reference_cases_are_exact() {
     let folder = PathBuf::from(std::env::var_os("POPLIBS_CASES").expect("set POPLIBS_CASES"));
