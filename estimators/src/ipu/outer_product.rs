@@ -26,7 +26,7 @@ impl Estimator for OuterProduct {
     fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Cost> {
         let (out, channels) = (vertex.field(self.out)?, vertex.field(self.channels)?.value()?);
         let (vectors, left_over) = Count::div_rem(channels, self.lanes);
-        let is_pipelined = left_over == 0 && vectors >= 3 && vectors <= 510;
+        let is_pipelined = left_over == 0 && (3..=510).contains(&vectors.get()?);
         let (setup, multiply) =
             if is_pipelined { (3, vectors) } else { (10, channels * self.scalar_pair / 2) };
         let inputs = out.size() * vertex.field(self.input)?.size();
@@ -60,7 +60,7 @@ fn model(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
     let (row, scalar_pair) = if element == ElementType::Float { (11, 4) } else { (10, 5) };
     let lanes = reference::lanes(element);
     let parameters = [
-        reference::length(65_535),
+        Parameter::new("n", 1..=65_535).with_examples([1, 49, 1000]),
         Parameter::new("channels", 1..=4096).with_examples([5, 16, 64]),
         Parameter::new("groups", 1..=256).with_default(1).with_examples([1, 4, 2]),
     ];
