@@ -9,5 +9,6 @@ macro_rules! pages {
 
 pages! {
     estimators: "estimators.md",
+    poplibs: "poplibs.md",
     tile_model: "tile-model.md",
 }
