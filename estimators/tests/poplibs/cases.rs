@@ -1,14 +1,14 @@
 //! `vertexcost batch` gives the cycles and FLOPs that PopLibs computed.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
 use crate::support::{root, vertexcost};
 
 /// Compares every case in the folder's JSON Lines files, and returns their codelets.
-fn assert_exact(folder: &Path) -> Vec<String> {
+pub(crate) fn assert_exact(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let files: BTreeSet<_> =
         entries.filter(|path| path.extension().is_some_and(|end| end == "jsonl")).collect();
@@ -41,11 +41,4 @@ fn the_cases_of_every_family_are_exact() {
     let codelets = assert_exact(&root().join("estimators/tests/poplibs/cases"));
     let tested: BTreeSet<_> = codelets.iter().map(|name| name.split_once('<').unwrap().0).collect();
     assert_eq!(tested, crate::families().map(|family| family.name()).collect());
-}
-
-#[test]
-#[ignore = "needs a folder of PopLibs' cases in POPLIBS_CASES"]
-fn all_reference_cases_are_exact() {
-    let folder = PathBuf::from(std::env::var_os("POPLIBS_CASES").expect("set POPLIBS_CASES"));
-    println!("{} cases are exact", assert_exact(&root().join(folder)).len());
 }
