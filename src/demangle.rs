@@ -1,11 +1,41 @@
 //! Linker names as people write them.
 
+use std::fmt;
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
 /// The Rust or C++ name behind a symbol, or the symbol itself.
 pub(crate) fn demangled(symbol: &str) -> String {
+    demangle(symbol, DemangleOptions::new())
+}
+
+/// As [`demangled`], without the return type and the parameters.
+pub(crate) fn demangled_without_types(symbol: &str) -> String {
+    demangle(symbol, DemangleOptions::new().no_params().no_return_type())
+}
+
+fn demangle(symbol: &str, options: DemangleOptions) -> String {
     if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
         return format!("{rust:#}");
     }
     // Without the prefix, a C name such as `f` would be read as a type.
-    let cpp = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
-    cpp.and_then(|cpp| cpp.demangle().ok()).unwrap_or_else(|| symbol.to_owned())
+    let cpp = symbol.starts_with("_Z").then(|| Symbol::new(symbol).ok()).flatten();
+    let mut name = Bounded { text: String::new(), most: 256 * symbol.len() };
+    match cpp.map(|cpp| cpp.structured_demangle(&mut name, &options)) {
+        Some(Ok(())) => name.text,
+        _ => symbol.to_owned(),
+    }
+}
+
+/// Back references let a short symbol stand for a name of exponential length.
+struct Bounded {
+    text: String,
+    most: usize,
+}
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, more: &str) -> fmt::Result {
+        self.text.push_str(more);
+        if self.text.len() > self.most { Err(fmt::Error) } else { Ok(()) }
+    }
 }

@@ -65,6 +65,7 @@ struct Details {
     field: Option<String>,
     file: Option<String>,
     line: Option<u64>,
+    offset: Option<u64>,
     path: Vec<Segment>,
 }
 
@@ -81,6 +82,7 @@ impl Error {
             field: None,
             file: None,
             line: None,
+            offset: None,
             path: Vec::new(),
         }))
     }
@@ -126,6 +128,17 @@ impl Error {
     /// The line at fault, counted from 1.
     pub fn line(&self) -> Option<u64> {
         self.0.line
+    }
+
+    /// The byte at fault in a binary file, counted from 0.
+    pub fn offset(&self) -> Option<u64> {
+        self.0.offset
+    }
+
+    #[cold]
+    pub(crate) fn at_offset(mut self, offset: u64) -> Self {
+        self.0.offset = Some(offset);
+        self
     }
 
     #[cold]
@@ -220,6 +233,9 @@ impl fmt::Display for Error {
             (Some(file), Some(line)) => write!(f, "{file}:{line}: ")?,
             (Some(file), None) => write!(f, "{file}: ")?,
             (None, _) => {}
+        }
+        if let Some(offset) = details.offset {
+            write!(f, "offset {offset:#x}: ")?;
         }
         for (position, segment) in details.path.iter().enumerate() {
             match segment {
