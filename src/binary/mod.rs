@@ -1,1 +1,32 @@
-//! GPU kernels read from binaries.
+//! Reads GPU kernels out of AMD and NVIDIA binaries, with no GPU and no vendor toolkit.
+//!
+//! A [`Library`] lists the [`Kernel`]s of a file, and each becomes a [`Codelet`](crate::Codelet).
+//! The formats are in `docs/binaries.md`. No input makes a reader panic.
+
+// Bytes, then the containers in them, then the code objects in those.
+mod compression;
+mod elf;
+mod piece;
+mod span;
+
+mod containers;
+mod survey;
+
+mod amd;
+mod argument;
+mod code_object;
+mod nvidia;
+
+mod kernel;
+mod library;
+mod listing;
+mod plan;
+mod query;
+
+pub use argument::Argument;
+pub use kernel::Kernel;
+pub use library::{Library, Reader};
+pub use listing::Figure;
+pub(crate) use listing::Row;
+pub(crate) use plan::{BlockSize, LaunchPlan};
+pub use query::Query;

@@ -67,3 +67,12 @@ fn or_panic<T>(result: Result<T>) -> T {
         Err(error) => panic!("cannot take a snapshot: {error}"),
     }
 }
+
+/// The text of a snapshot of kernels.
+#[cfg(feature = "binary")]
+#[track_caller]
+pub fn kernels_text(library: &crate::binary::Library) -> String {
+    or_panic(library.faults().first().cloned().map_or(Ok(()), Err));
+    assert!(!library.kernels().is_empty(), "cannot take a snapshot of no kernels");
+    crate::report::kernels::snapshot(library)
+}

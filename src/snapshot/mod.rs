@@ -75,3 +75,25 @@ macro_rules! assert_registry_snapshots {
         $crate::assert_registry_snapshots!(@compare $registry, $targets, None)
     };
 }
+
+/// Compares the registers, memory and occupancy of a [`Library`](crate::binary::Library)'s kernels
+/// with their stored snapshot.
+///
+/// The snapshot is named after the test, or by a first argument. Its rows are in order of name
+/// and target, so that only a change in a kernel changes it.
+///
+/// # Panics
+/// If the table differs from the snapshot, or the library is damaged or has no kernels.
+#[cfg(feature = "binary")]
+#[macro_export]
+macro_rules! assert_kernel_snapshot {
+    ($library:expr $(,)?) => {
+        $crate::assert_kernel_snapshot!($crate::snapshot::__private::insta::internals::AutoName, $library)
+    };
+    ($name:expr, $library:expr $(,)?) => {{
+        let table = $crate::snapshot::__private::kernels_text(&$library);
+        $crate::snapshot::__private::insta::with_settings!({ omit_expression => true }, {
+            $crate::snapshot::__private::insta::assert_snapshot!($name, table);
+        });
+    }};
+}

@@ -1,0 +1,119 @@
+//! Finds the GPU code in a file, whatever holds it, without reading the code itself.
+
+use object::LittleEndian as LE;
+use object::elf::{EM_AMDGPU, EM_CUDA, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS};
+
+use super::amd::bundle;
+use super::containers::{self, Containers};
+use super::elf::{self, Elf};
+use super::piece::{Piece, language};
+use super::span::Span;
+use crate::error::Result;
+
+/// The sections that compilers put containers in.
+const SECTIONS: [&[u8]; 4] = [b".hip_fatbin", b".nv_fatbin", b"__nv_relfatbin", b".llvm.offloading"];
+const ARCHIVE: &[u8] = b"!<arch>\n";
+
+#[derive(Default)]
+pub(super) struct Survey<'a> {
+    /// What lies where compilers put it.
+    pub(super) pieces: Vec<Piece<'a>>,
+    /// What a search found among other data.
+    pub(super) embedded: Vec<Piece<'a>>,
+}
+
+impl<'a> Survey<'a> {
+    /// Surveys a whole file. One of an unknown format is refused, unless it is to be searched.
+    pub(super) fn of(file: Span<'a>, searches_any_format: bool) -> Result<Self> {
+        let mut survey = Self::default();
+        let start = file.take(8).read()?;
+        if *start == *ARCHIVE {
+            let outcome = survey.archive(file.skip(8));
+            survey.pieces.extend(outcome.err().map(Piece::Fault));
+        } else if !survey.file(file)? {
+            if !searches_any_format {
+                return Err(file.fault(match &*start {
+                    [] => "the file is empty",
+                    b"!<thin>\n" => "a thin archive holds no code; name the files that it lists",
+                    _ => {
+                        "this is no GPU binary: expected an ELF file, an archive, an offload \
+                         bundle or a fatbin; to look inside another format, add --search"
+                    }
+                }));
+            }
+            survey.search(file)?;
+        }
+        Ok(survey)
+    }
+
+    /// Returns whether the format is known.
+    fn file(&mut self, file: Span<'a>) -> Result<bool> {
+        let start = file.take(4096).read()?;
+        if start.starts_with(elf::MAGIC) {
+            if let Err(fault) = self.elf(file) {
+                // The section table comes last, so a file that is cut short loses it first.
+                self.pieces.push(Piece::Fault(fault));
+                self.search(file)?;
+            }
+        } else if containers::starts_one(&start) {
+            self.containers(file)?;
+        } else if let Some(language) = language(&start) {
+            self.pieces.push(Piece::uncompiled(language, None));
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn containers(&mut self, span: Span<'a>) -> Result<()> {
+        Containers::new(span).read_all(&mut self.pieces)
+    }
+
+    fn search(&mut self, span: Span<'a>) -> Result<()> {
+        Containers::new(span).search(&mut self.embedded)
+    }
+
+    fn archive(&mut self, mut rest: Span<'a>) -> Result<()> {
+        while rest.len() > 0 {
+            let header = rest.header::<60>("an archive member's header")?.0;
+            let number = |digits: &[u8]| str::from_utf8(digits).ok()?.trim().parse::<u64>().ok();
+            let size = number(&header[48..58]).filter(|_| header.ends_with(b"`\n"));
+            let size = size.ok_or_else(|| rest.fault("an archive member must start here"))?;
+            // BSD puts a long name before the contents.
+            let name_bytes = header[..16].strip_prefix(b"#1/").and_then(number).unwrap_or(0);
+            let member = rest.part(60, size, "an archive member")?.skip(name_bytes);
+            // The symbol table and the list of names start with `/` and no number.
+            if header[0] != b'/' || header[1].is_ascii_digit() {
+                self.file(member)?;
+            }
+            rest = rest.skip(60 + size.next_multiple_of(2));
+        }
+        Ok(())
+    }
+
+    fn elf(&mut self, file: Span<'a>) -> Result<()> {
+        if [EM_AMDGPU, EM_CUDA].contains(&elf::header(file)?.e_machine.get(LE)) {
+            self.pieces.push(Piece::object(file));
+            return Ok(());
+        }
+        let host = Elf::parse(file)?;
+        for (name, section) in host.named_sections()? {
+            if section.sh_type.get(LE) == SHT_NOBITS {
+                continue;
+            }
+            let is_data = section.sh_flags.get(LE).0 & (SHF_ALLOC.0 | SHF_EXECINSTR.0) == SHF_ALLOC.0;
+            let span = host.locate(section);
+            let outcome = match name.strip_prefix(bundle::PLAIN) {
+                Some(id) if id.starts_with(b"host-") => Ok(()),
+                Some(id) => {
+                    span.and_then(|code| bundle::entry(code, id)).map(|it| self.pieces.push(it))
+                }
+                None if SECTIONS.contains(&name) => span.and_then(|span| self.containers(span)),
+                None if is_data => span.and_then(|span| self.search(span)),
+                None => Ok(()),
+            };
+            self.pieces.extend(outcome.err().map(Piece::Fault));
+        }
+        Ok(())
+    }
+}
