@@ -122,7 +122,8 @@ pub(super) fn fields(
     let mut fields = own.collect::<Result<Vec<_>>>()?;
 
     let position = |field: &FieldDeclaration| names.iter().position(|&name| name == field.name());
-    let renames = declared.len() == fields.len() && declared.iter().any(|it| position(it).is_none());
+    let renames =
+        declared.len() == fields.len() && declared.iter().any(|it| position(it).is_none());
     let mut taken = HashSet::new();
     for (order, field) in declared.iter().enumerate() {
         let Some(index) = (if renames { Some(order) } else { position(field) }) else {

@@ -147,12 +147,12 @@ impl Kernel {
     /// # Errors
     /// If a declaration names no argument or does not fit its size.
     pub fn codelet_with(&self, declared: &[FieldDeclaration]) -> Result<Codelet> {
-        self.codelet_named(self.name(), declared)
+        let fields = self.fields(declared).map_err(|error| error.in_codelet(self.name()))?;
+        Ok(Codelet::from_fields(self.name(), Kind::Kernel, fields)?
+            .with_resources(self.allocated()))
     }
 
-    pub(crate) fn codelet_named(&self, name: &str, declared: &[FieldDeclaration]) -> Result<Codelet> {
-        let fields = argument::fields(self.arguments(), declared);
-        let fields = fields.map_err(|error| error.in_codelet(name))?;
-        Ok(Codelet::from_fields(name, Kind::Kernel, fields)?.with_resources(self.allocated()))
+    pub(crate) fn fields(&self, declared: &[FieldDeclaration]) -> Result<Vec<FieldDeclaration>> {
+        argument::fields(self.arguments(), declared)
     }
 }

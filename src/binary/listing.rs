@@ -239,7 +239,8 @@ impl Serialize for Library {
         }
 
         let faults = self.faults().iter();
-        let faults = faults.map(|it| Fault { offset: it.offset(), message: it.message() }).collect();
+        let faults =
+            faults.map(|it| Fault { offset: it.offset(), message: it.message() }).collect();
         let (file, notes) = (self.file(), self.notes());
         Listing { format: FORMAT, file, kernels: Rows(self), faults, notes }.serialize(serializer)
     }

@@ -6,7 +6,11 @@ use crate::error::Error;
 
 /// One thing found in a file.
 pub(super) enum Piece<'a> {
-    Code { span: Span<'a>, compression: Option<Compression>, content: Content },
+    Code {
+        span: Span<'a>,
+        compression: Option<Compression>,
+        content: Content,
+    },
     /// Code that a driver or linker has yet to compile, so that it has no registers.
     Uncompiled(Uncompiled),
     Fault(Error),

@@ -85,7 +85,11 @@ impl<'a> LaunchPlan<'a> {
             best_block,
             dynamic_shared,
             resident_blocks: None,
-            occupancy: architecture.explain_occupancy(&resources, calculator.block(), dynamic_shared)?,
+            occupancy: architecture.explain_occupancy(
+                &resources,
+                calculator.block(),
+                dynamic_shared,
+            )?,
         })
     }
 

@@ -131,7 +131,8 @@ fn without_spaces(name: &str) -> String {
 
 fn ambiguous(name: &str, several: &[&str], full: &BTreeMap<&str, &str>) -> Error {
     const MOST_LISTED: usize = 5;
-    let listed = several.iter().take(MOST_LISTED).map(|linked| format!("`{}`", excerpt(full[linked])));
+    let listed =
+        several.iter().take(MOST_LISTED).map(|linked| format!("`{}`", excerpt(full[linked])));
     let more = if several.len() > MOST_LISTED { " and others that `inspect` lists" } else { "" };
     Error::invalid(format!(
         "{} kernels are called `{}`; name one of {}{more}",
@@ -163,7 +164,9 @@ impl Query {
         }
         Err(Error::invalid(match builds.iter().all(|it| it.target() == first.target()) {
             true => format!("`{name}` differs between code objects {places}; choose a code object"),
-            false => format!("`{name}` has several builds; choose an arch from {}", targets(builds)),
+            false => {
+                format!("`{name}` has several builds; choose an arch from {}", targets(builds))
+            }
         }))
     }
 }

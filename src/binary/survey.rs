@@ -11,7 +11,8 @@ use super::span::Span;
 use crate::error::Result;
 
 /// The sections that compilers put containers in.
-const SECTIONS: [&[u8]; 4] = [b".hip_fatbin", b".nv_fatbin", b"__nv_relfatbin", b".llvm.offloading"];
+const SECTIONS: [&[u8]; 4] =
+    [b".hip_fatbin", b".nv_fatbin", b"__nv_relfatbin", b".llvm.offloading"];
 const ARCHIVE: &[u8] = b"!<arch>\n";
 
 #[derive(Default)]
@@ -101,7 +102,8 @@ impl<'a> Survey<'a> {
             if section.sh_type.get(LE) == SHT_NOBITS {
                 continue;
             }
-            let is_data = section.sh_flags.get(LE).0 & (SHF_ALLOC.0 | SHF_EXECINSTR.0) == SHF_ALLOC.0;
+            let is_data =
+                section.sh_flags.get(LE).0 & (SHF_ALLOC.0 | SHF_EXECINSTR.0) == SHF_ALLOC.0;
             let span = host.locate(section);
             let outcome = match name.strip_prefix(bundle::PLAIN) {
                 Some(id) if id.starts_with(b"host-") => Ok(()),

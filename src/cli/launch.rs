@@ -39,12 +39,14 @@ pub(super) struct Launch {
 impl Launch {
     pub(super) fn run(self, _registry: &Registry, output: &mut Output) -> Outcome {
         let target = self.target.as_ref().map(read_target).transpose()?;
-        let query = self.code_object.into_iter().fold(Query::new(&self.kernel), Query::in_code_object);
+        let query =
+            self.code_object.into_iter().fold(Query::new(&self.kernel), Query::in_code_object);
         let query = query.on_gpu(target.as_ref(), self.arch.as_deref())?;
         let library = self.binary.read()?;
         let kernel = library.find(&query)?;
         let architecture = query.architecture(kernel)?;
-        let plan = LaunchPlan::new(kernel, architecture, self.threads, self.block, self.dynamic_shared)?;
+        let plan =
+            LaunchPlan::new(kernel, architecture, self.threads, self.block, self.dynamic_shared)?;
         output.report(&target.iter().try_fold(plan, LaunchPlan::on)?)?;
         check(library.faults().is_empty())
     }

@@ -93,6 +93,11 @@ impl CostModel {
         Self { estimator, uncalibrated: None, ..self.clone() }
     }
 
+    /// The same estimator, for a build of the codelet that takes these resources.
+    pub(crate) fn with_resources(self, resources: crate::model::Resources) -> Self {
+        Self { codelet: self.codelet.with_resources(resources), ..self }
+    }
+
     /// The codelet.
     #[inline]
     pub fn codelet(&self) -> &Codelet {

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::document::Document;
+use super::kernel::{Binaries, without_untyped_values};
 use super::program::{Step, region};
 use super::variable::{Ends, VariableTable};
 use crate::cost::{CostModel, Registry};
@@ -42,7 +43,8 @@ impl Document {
     fn graph(&self, registry: &Registry, target: Option<&Target>) -> Result<Graph> {
         let file: GraphFile<'_> = self.parse()?;
         self.check_format(file.format)?;
-        file.build(registry, target).map_err(|error| self.locate(error))
+        file.build(registry, target, Binaries::beside(self.name()))
+            .map_err(|error| self.locate(error))
     }
 }
 
@@ -62,14 +64,18 @@ struct GraphFile<'a> {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `kind` and `fields`")]
-struct DeclaredCodelet {
-    kind: Kind,
+pub(super) struct DeclaredCodelet {
+    pub(super) kind: Option<Kind>,
+    pub(super) binary: Option<String>,
+    pub(super) kernel: Option<String>,
+    pub(super) arch: Option<String>,
+    pub(super) code_object: Option<u64>,
     #[serde(default)]
-    fields: Vec<FieldDeclaration>,
+    pub(super) fields: Vec<FieldDeclaration>,
     #[serde(default)]
-    same_size: Vec<Vec<String>>,
+    pub(super) same_size: Vec<Vec<String>>,
     #[serde(default)]
-    resources: Resources,
+    pub(super) resources: Resources,
 }
 
 #[derive(Deserialize)]
@@ -95,7 +101,12 @@ struct VertexTable<'a> {
 }
 
 impl GraphFile<'_> {
-    fn build(self, registry: &Registry, target: Option<&Target>) -> Result<Graph> {
+    fn build(
+        self,
+        registry: &Registry,
+        target: Option<&Target>,
+        mut binaries: Binaries,
+    ) -> Result<Graph> {
         let named = self.target.as_ref().map(TargetTable::resolve).transpose();
         let named = named.map_err(|error| error.under("target"))?;
         let missing = || Error::invalid("name a `target` in the file, or with --target");
@@ -103,7 +114,8 @@ impl GraphFile<'_> {
 
         let mut models = Models { registry, declared: BTreeMap::new() };
         for (name, declared) in self.codelets.0 {
-            let model = declared.resolve(&name, registry);
+            let compiled = binaries.model(&name, &declared, registry, graph.target()).transpose();
+            let model = compiled.unwrap_or_else(|| declared.resolve(&name, registry));
             let model = model.map_err(|error| error.under(&name).under("codelets"))?;
             models.declared.insert(name, model);
         }
@@ -128,7 +140,8 @@ impl GraphFile<'_> {
 
 impl DeclaredCodelet {
     fn resolve(self, name: &str, registry: &Registry) -> Result<CostModel> {
-        let Self { kind, fields, same_size, resources } = self;
+        let Self { kind, fields, same_size, resources, .. } = self;
+        let kind = kind.ok_or_else(|| Error::invalid("missing key `kind`"))?;
         let codelet =
             CodeletTable { name: name.to_owned(), kind, fields, same_size, resources }.resolve()?;
         match registry.get(name) {
@@ -193,6 +206,9 @@ impl VertexTable<'_> {
             ));
         }
         graph.add_vertices(set, &model, tiles, |mut wiring| {
+            if codelet.kind() == Kind::Kernel {
+                wiring = wiring.fields(without_untyped_values);
+            }
             for (index, data, regions) in fields {
                 wiring = match data {
                     FieldData::Connect(_) => wiring.connect_all(codelet.id_at(index), regions),

@@ -6,6 +6,7 @@ mod calibration;
 mod document;
 mod graph;
 mod input;
+mod kernel;
 mod kernel_code;
 mod output;
 mod program;

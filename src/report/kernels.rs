@@ -43,7 +43,10 @@ fn cells(row: &Row<'_>, columns: &[Column]) -> Vec<String> {
 fn columns(library: &Library) -> Vec<Column> {
     let mut used = library.kernels().iter().map(|kernel| kernel.resources());
     let has_amd = used.any(|resources| resources.scalar_registers().is_some());
-    NUMBERS.into_iter().filter(|(name, _)| has_amd || !["scalar", "spills"].contains(name)).collect()
+    NUMBERS
+        .into_iter()
+        .filter(|(name, _)| has_amd || !["scalar", "spills"].contains(name))
+        .collect()
 }
 
 impl fmt::Display for Library {
@@ -54,7 +57,12 @@ impl fmt::Display for Library {
         self.rows().for_each(|row| table.row(cells(&row, &columns)));
         let count = self.kernels().len();
         let plural = if count == 1 { "" } else { "s" };
-        writeln!(f, "{table}\n{} kernel{plural} in {}", grouped(count as u64), printable(self.file()))?;
+        writeln!(
+            f,
+            "{table}\n{} kernel{plural} in {}",
+            grouped(count as u64),
+            printable(self.file())
+        )?;
         self.notes().iter().try_for_each(|note| writeln!(f, "note: {}", printable(note)))
     }
 }
@@ -86,7 +94,11 @@ impl fmt::Display for LaunchPlan<'_> {
             sides => joined(sides, " x "),
         };
         let spare = grouped(self.blocks * block - self.threads);
-        writeln!(f, "Grid: {} blocks of {shape} threads; {spare} threads are spare", grouped(self.blocks))?;
+        writeln!(
+            f,
+            "Grid: {} blocks of {shape} threads; {spare} threads are spare",
+            grouped(self.blocks)
+        )?;
         let (most, best) = (self.max_block, self.best_block);
         writeln!(f, "Block size: at most {most}; {best} gives the best occupancy")?;
         if let Some(resident) = self.resident_blocks {

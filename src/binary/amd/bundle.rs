@@ -94,15 +94,14 @@ pub(crate) fn entry<'a>(code: Span<'a>, id: &[u8]) -> Result<Piece<'a>> {
 
 /// Adds the compressed bundle at the start of `span`, and returns its length. The span ends where
 /// the next bundle starts, since version 1 states no length.
-pub(crate) fn compressed<'a>(
-    span: Span<'a>,
-    pieces: &mut Vec<Piece<'a>>,
-) -> Result<u64> {
+pub(crate) fn compressed<'a>(span: Span<'a>, pieces: &mut Vec<Piece<'a>>) -> Result<u64> {
     let header = span.header::<32>("a compressed bundle's header")?;
     let method = match header.u16(6) {
         0 => Method::Zlib,
         1 => Method::Zstd,
-        other => return Err(span.skip(6).fault(format_args!("unknown compression method {other}"))),
+        other => {
+            return Err(span.skip(6).fault(format_args!("unknown compression method {other}")));
+        }
     };
     let (header_bytes, total, expanded_bytes) = match header.u16(4) {
         1 => (20, span.len(), header.u32(8).into()),

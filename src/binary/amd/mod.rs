@@ -12,20 +12,23 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use object::LittleEndian as LE;
-use object::elf::{ELFOSABI_AMDGPU_HSA, FileHeader64, SHT_DYNSYM, SHT_NOTE, SHT_SYMTAB, STT_OBJECT};
+use object::elf::{FileHeader64, SHT_DYNSYM, SHT_NOTE, SHT_SYMTAB, STT_OBJECT};
 use object::read::elf::NoteIterator;
 
 use self::descriptor::Descriptor;
 use self::metadata::Metadata;
-use super::elf::{Elf, Symbol, Symbols, quoted};
 use super::code_object::{Caveat, CodeObject};
+use super::elf::{Elf, Symbol, Symbols, quoted};
 use super::span::{Header, Span};
 use crate::error::Result;
+
+const HSA: u8 = 64;
+const METADATA_NOTE: u32 = 32;
 
 pub(super) fn read(elf: &Elf<'_>) -> Result<CodeObject> {
     let ident = elf.header.e_ident;
     let symbols = elf.symbols(&[SHT_DYNSYM, SHT_SYMTAB])?;
-    if ident.os_abi != ELFOSABI_AMDGPU_HSA || ident.abi_version == 0 {
+    if ident.os_abi.0 != HSA || ident.abi_version == 0 {
         return version2::read(elf, &symbols);
     }
     let version = ident.abi_version.saturating_add(2);
@@ -34,7 +37,7 @@ pub(super) fn read(elf: &Elf<'_>) -> Result<CodeObject> {
         return Err(elf.span.skip(8).fault(message));
     }
     let sections = note_sections(elf)?;
-    let notes = notes(&sections, b"AMDGPU", 32)?;
+    let notes = notes(&sections, b"AMDGPU", METADATA_NOTE)?;
     let mut metadata = Metadata::default();
     for (span, note) in &notes {
         let fault = |at| span.skip(at as u64).fault("the metadata of the kernels is damaged");

@@ -76,7 +76,9 @@ fn entry<'a>(span: Span<'a>, pieces: &mut Vec<Piece<'a>>) -> Result<u64> {
     };
     let piece = match entry.kind() {
         CUBIN => code(Content::Object { is_for_family: entry.is_for_family() }),
-        GROUP => members(span.take(header_bytes).skip(64), pieces).map(Content::Group).and_then(code),
+        GROUP => {
+            members(span.take(header_bytes).skip(64), pieces).map(Content::Group).and_then(code)
+        }
         _ => Ok(entry.not_a_cubin(span)),
     };
     pieces.push(piece.unwrap_or_else(Piece::Fault));
@@ -93,7 +95,9 @@ fn members(table: Span<'_>, pieces: &mut Vec<Piece<'_>>) -> Result<Vec<Member>> 
     for _ in 0..count {
         let entry = loop {
             let Some(entry) = Header::within(&bytes, position).map(Entry) else {
-                return Err(table.fault(format_args!("this group lacks some of its {count} members")));
+                return Err(
+                    table.fault(format_args!("this group lacks some of its {count} members"))
+                );
             };
             let gap = u64::from(entry.0.u32(4)).checked_sub(end);
             if entry.is_plausible() && gap.is_some_and(|padding| padding < 64) {

@@ -10,8 +10,8 @@ use object::elf::{SHT_SYMTAB, STT_FUNC};
 
 use self::attributes as code;
 use super::argument::Argument;
-use super::elf::{Elf, Section, Symbols, quoted};
 use super::code_object::{Caveat, CodeObject, Compiled};
+use super::elf::{Elf, Section, Symbols, quoted};
 use super::span::Header;
 use crate::error::Result;
 use crate::model::Resources;
@@ -195,6 +195,7 @@ pub(super) fn minor_versions_behind(device: &str, build: &str) -> Option<u32> {
     // Tegra's GPUs run no cubins but their own.
     let is_tegra = |number| [53, 62, 72, 87].contains(&number);
     let (on, built) = (number(device)?, number(build)?);
-    let is_portable = on / 10 == built / 10 && !build.ends_with('a') && !is_tegra(on) && !is_tegra(built);
+    let is_portable =
+        on / 10 == built / 10 && !build.ends_with('a') && !is_tegra(on) && !is_tegra(built);
     on.checked_sub(built).filter(|&behind| behind == 0 || is_portable)
 }
