@@ -91,8 +91,8 @@ impl Kernel {
         &self.compiled.resources
     }
 
-    /// The vector registers that an AMD kernel's descriptor asks for, where that is more than
-    /// rounding up explains. `amdgpu-waves-per-eu` does so to hold occupancy down.
+    /// The vector registers that an AMD kernel's descriptor asks for, where that is more than it
+    /// uses and lowers its occupancy. `amdgpu-waves-per-eu` works in this way.
     pub fn reserved_registers(&self) -> Option<u32> {
         self.compiled.reserved_registers
     }

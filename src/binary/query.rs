@@ -35,7 +35,8 @@ impl Query {
     }
 
     /// The build that a GPU of this architecture runs: its own, or else the nearest that is
-    /// compatible. Features may follow, as in `gfx90a:xnack-` or `sm_90a`.
+    /// compatible. Features may follow, as in `gfx90a:xnack+` or `sm_90a`. Without them,
+    /// `xnack-` is preferred, as it is the runtime's default.
     #[must_use]
     pub fn on(self, arch: &str) -> Self {
         Self { arch: Some(arch.trim().to_ascii_lowercase()), ..self }
@@ -153,6 +154,11 @@ impl Query {
             };
             builds.retain(|kernel| fitness(kernel, arch) == Some(best));
         }
+        // XNACK is off unless the user turns it on.
+        let needs_xnack = |kernel: &&Kernel| kernel.target().contains("xnack+");
+        if self.arch.is_some() && self.code_object.is_none() && !builds.iter().all(needs_xnack) {
+            builds.retain(|kernel| !needs_xnack(kernel));
+        }
         let places = builds.iter().map(|kernel| kernel.code_object().to_string());
         let places = excerpt(&places.collect::<Vec<_>>().join(", "));
         builds.retain(|kernel| self.code_object.is_none_or(|index| kernel.code_object() == index));
@@ -189,12 +195,14 @@ fn features_agree(kernel: &Kernel, arch: &str) -> bool {
 /// How well a build suits a GPU, if it runs there. The greatest is what a driver would load.
 fn fitness(kernel: &Kernel, arch: &str) -> Option<Reverse<u32>> {
     let chip = arch.split(':').next().unwrap_or_default();
-    let distance = if is_built_for(kernel, arch) {
+    let distance = if kernel.target() == arch {
         0
-    } else if amd::chip::is_covered(chip, kernel.arch()) && features_agree(kernel, arch) {
+    } else if is_built_for(kernel, arch) {
         1
+    } else if amd::chip::is_covered(chip, kernel.arch()) && features_agree(kernel, arch) {
+        2
     } else {
-        1 + nvidia::minor_versions_behind(chip, kernel.target())?
+        2 + nvidia::minor_versions_behind(chip, kernel.target())?
     };
     Some(Reverse(distance))
 }

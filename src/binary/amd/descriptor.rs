@@ -4,6 +4,7 @@ use super::chip;
 use crate::binary::code_object::Compiled;
 use crate::binary::span::Header;
 use crate::model::Resources;
+use crate::target::Architecture;
 
 #[derive(Clone, Copy)]
 pub(super) struct Descriptor(pub(super) Header<64>);
@@ -49,10 +50,23 @@ impl Descriptor {
             compiled.resources = compiled.resources.with_cu_mode(self.rsrc1() >> 29 & 1 == 0);
         }
         compiled.has_dynamic_stack |= self.has_property(11);
-        // `amdgpu-waves-per-eu` holds occupancy down by asking for registers that go unused.
         let used = compiled.resources.registers().unwrap_or(0).max(1);
         let padded = self.registers(chip).filter(|&(given, step)| given - step >= used);
-        compiled.reserved_registers = padded.map(|(given, _)| given);
+        compiled.reserved_registers = padded
+            .map(|(given, _)| given)
+            .filter(|&given| costs_occupancy(&compiled.resources, given, chip));
         compiled
     }
+}
+
+/// Whether fewer blocks of some size fit with `given` registers. LLVM pads the count to enforce
+/// `amdgpu-waves-per-eu`, but also up to a limit that LDS sets anyway, which changes nothing.
+fn costs_occupancy(used: &Resources, given: u32, chip: &str) -> bool {
+    let Ok(architecture) = chip.parse::<Architecture>() else { return true };
+    let blocks = |resources: &Resources, block| {
+        architecture.occupancy(resources, block, 0).map(|fit| fit.blocks_per_unit()).ok()
+    };
+    let padded = used.with_registers(given);
+    let mut sizes = (32..=1024).step_by(32).chain(used.max_block().map(u64::from));
+    sizes.any(|block| blocks(&padded, block) != blocks(used, block))
 }
