@@ -1,10 +1,12 @@
 use serde::Serialize;
+use serde_json::Value;
 
-use super::options::{Estimating, Samples};
+use super::options::{Estimating, Samples, note_ignored_columns};
 use super::output::{Outcome, Output, check, complain};
-use crate::cost::Registry;
-use crate::error::ErrorKind;
+use crate::cost::{Estimate, Registry};
+use crate::error::{Error, ErrorKind};
 use crate::report::printable;
+use crate::study::Sample;
 
 /// Estimate each sample of a file, going on past bad ones
 #[derive(clap::Args)]
@@ -22,32 +24,85 @@ struct Failed {
     line: Option<u64>,
 }
 
+/// The terms share one column, since later samples may have terms that the header cannot know.
+const COLUMNS: [&str; 11] = [
+    "line",
+    "codelet",
+    "target",
+    "cycles",
+    "unit",
+    "clock_cycles",
+    "time_us",
+    "flops",
+    "terms",
+    "caveats",
+    "error",
+];
+
 impl Batch {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        let mut failures = 0_u64;
         let registry = self.estimating.registry(registry)?;
-        for sample in self.samples.open(&registry, self.estimating.target()?)? {
-            match sample.and_then(|sample| Ok((sample.estimate()?, sample))) {
-                Ok((estimate, _)) if output.is_json() => output.json_line(&estimate)?,
-                Ok((estimate, sample)) => output.text(&format_args!(
-                    "{:>5}  {}: {estimate}\n",
-                    sample.line().unwrap_or_default(),
-                    printable(sample.model().codelet().name())
-                ))?,
+        let mut samples = self.samples.open(&registry, self.estimating.target()?)?;
+        if output.is_csv() {
+            output.csv_line(&COLUMNS.map(Value::from))?;
+        }
+        let mut failures = 0_u64;
+        for sample in &mut samples {
+            let estimated = match &sample {
+                Ok(sample) => sample.estimate().map(|estimate| print(sample, &estimate, output)),
+                Err(error) => Err(error.clone()),
+            };
+            match estimated {
+                Ok(printed) => printed?,
                 Err(error) if error.kind() == ErrorKind::Io => return Err(error.into()),
                 Err(error) => {
                     failures += 1;
-                    match output.is_json() {
-                        true => output
-                            .json_line(&Failed { error: error.to_string(), line: error.line() })?,
-                        false => complain(&error),
-                    }
+                    print_failure(&error, output)?;
                 }
             }
         }
+        note_ignored_columns(&samples);
         if failures > 0 {
             complain(&format_args!("{failures} of the samples could not be estimated"));
         }
         check(failures == 0)
     }
+}
+
+fn print(sample: &Sample, estimate: &Estimate, output: &mut Output) -> Outcome {
+    if output.is_json() {
+        return output.json_line(estimate);
+    }
+    let (line, codelet) = (sample.line().unwrap_or_default(), sample.model().codelet().name());
+    if !output.is_csv() {
+        return output.text(&format_args!("{line:>5}  {}: {estimate}\n", printable(codelet)));
+    }
+    output.csv_line(&[
+        line.into(),
+        codelet.into(),
+        sample.target().name().into(),
+        estimate.cycles().into(),
+        estimate.unit().spelling().into(),
+        estimate.clock_cycles().into(),
+        estimate.time_us().into(),
+        estimate.flops().into(),
+        estimate.terms().map(|(name, cycles)| format!("{name} {cycles}")).collect(),
+        estimate.caveats().collect(),
+        Value::Null,
+    ])
+}
+
+fn print_failure(error: &Error, output: &mut Output) -> Outcome {
+    if output.is_json() {
+        return output.json_line(&Failed { error: error.to_string(), line: error.line() });
+    }
+    if output.is_csv() {
+        return output.csv_line(&COLUMNS.map(|column| match column {
+            "line" => error.line().into(),
+            "error" => error.to_string().into(),
+            _ => Value::Null,
+        }));
+    }
+    complain(error);
+    Ok(())
 }

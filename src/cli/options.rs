@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use super::output::{Failure, complain};
+use super::output::{Failure, complain, note};
 use crate::cost::{Calibration, Registry};
-use crate::error::{Error, Result};
-use crate::file::{SampleReader, read_calibration, read_target};
+use crate::error::{Error, Result, excerpt};
+use crate::file::{DecimalMark, SampleReader, read_calibration, read_target};
 use crate::study::Sample;
 use crate::target::Target;
 
@@ -82,6 +82,9 @@ pub(super) struct Samples {
     /// The codelet of the samples that name none
     #[arg(long)]
     codelet: Option<String>,
+    /// point or comma: how to read a CSV cell such as 1,234 where the file does not show it
+    #[arg(long, value_name = "MARK")]
+    decimal_mark: Option<DecimalMark>,
 }
 
 impl Samples {
@@ -97,6 +100,10 @@ impl Samples {
         if let Some(codelet) = &self.codelet {
             reader = reader.with_model(registry.get(codelet)?);
         }
+        if let Some(mark) = self.decimal_mark {
+            reader = reader.with_decimal_mark(mark);
+        }
+        reader.start()?;
         Ok(reader)
     }
 
@@ -107,9 +114,18 @@ impl Samples {
         target: Option<Target>,
     ) -> Result<Vec<Sample>, Failure> {
         let mut last: Option<Error> = None;
-        let samples = self.open(registry, target)?.measurements(|error| {
+        let mut reader = self.open(registry, target)?;
+        let samples = reader.measurements(|error| {
             last.replace(error).iter().for_each(|earlier| complain(earlier));
         });
+        note_ignored_columns(&reader);
         last.map_or(Ok(samples), |error| Err(error.into()))
+    }
+}
+
+pub(super) fn note_ignored_columns(reader: &SampleReader<'_>) {
+    let columns: Vec<_> = reader.ignored_columns().map(excerpt).collect();
+    if !columns.is_empty() {
+        note(&format_args!("these columns were not used: `{}`", columns.join("`, `")));
     }
 }

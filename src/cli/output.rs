@@ -42,6 +42,11 @@ pub(super) fn complain(message: &dyn Display) {
     let _ = writeln!(io::stderr(), "error: {}", printable(&message.to_string()));
 }
 
+/// Writes a line to standard error about something that is no failure.
+pub(super) fn note(message: &dyn Display) {
+    let _ = writeln!(io::stderr(), "note: {}", printable(&message.to_string()));
+}
+
 pub(super) struct Output {
     stdout: BufWriter<StdoutLock<'static>>,
     format: Format,

@@ -21,5 +21,5 @@ pub(crate) use graph::profile_graph;
 pub use graph::read_graph;
 pub(crate) use kernel_code::{assemble_kernel_code, read_kernel_code};
 pub(crate) use output::write_whole;
-pub use samples::SampleReader;
+pub use samples::{DecimalMark, SampleReader};
 pub use target::read_target;

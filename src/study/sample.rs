@@ -183,6 +183,15 @@ impl Sample {
     }
 
     #[cfg(feature = "files")]
+    pub(crate) fn with_observed(
+        self,
+        time: Option<Observation>,
+        flops: Option<u64>,
+    ) -> Result<Self> {
+        time.into_iter().try_fold(Self { flops, ..self }, Self::with_observation)
+    }
+
+    #[cfg(feature = "files")]
     pub(crate) fn read_from(self, file: &Arc<str>, line: u64) -> Self {
         Self { place: Some((Arc::clone(file), line)), ..self }
     }
@@ -216,7 +225,7 @@ pub(crate) struct SampleRecord<'a, T> {
 #[cfg(feature = "files")]
 impl<T> SampleRecord<'_, T> {
     pub(crate) fn resolve(&self, model: &CostModel, target: &Target) -> Result<Sample> {
-        let mut sample = match (&self.fields, &self.parameters) {
+        let sample = match (&self.fields, &self.parameters) {
             (Some(_), Some(_)) => {
                 return Err(Error::invalid("give `fields` or `parameters`, not both"));
             }
@@ -236,15 +245,14 @@ impl<T> SampleRecord<'_, T> {
                 Sample::new(model, vertex, target)
             }
         };
-        sample.flops = self.flops;
         let observation = match (self.cycles, self.clock_cycles, self.time_us) {
-            (None, None, None) => return Ok(sample),
-            (Some(cycles), None, None) => Observation::Cycles(cycles.as_f64()),
-            (None, Some(cycles), None) => Observation::ClockCycles(cycles.as_f64()),
-            (None, None, Some(time)) => Observation::TimeUs(time.as_f64()),
+            (None, None, None) => None,
+            (Some(cycles), None, None) => Some(Observation::Cycles(cycles.as_f64())),
+            (None, Some(cycles), None) => Some(Observation::ClockCycles(cycles.as_f64())),
+            (None, None, Some(time)) => Some(Observation::TimeUs(time.as_f64())),
             _ => return Err(Error::invalid("give one of `cycles`, `clock_cycles` and `time_us`")),
         };
-        sample.with_observation(observation)
+        sample.with_observed(observation, self.flops)
     }
 }
 

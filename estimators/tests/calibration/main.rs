@@ -3,5 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod applying;
+mod commands;
+mod hardware;
 mod models;
 mod planted;
+mod saved_forms;

@@ -1,0 +1,157 @@
+//! What the headings of a CSV file mean.
+
+use crate::cost::{Parameter, Space};
+use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
+use crate::study::Observation;
+
+/// What a column holds, for one codelet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Column {
+    Codelet,
+    Target,
+    Flops,
+    /// A place in the codelet's space.
+    Parameter(usize),
+    Observation(Unit),
+    /// A time that does not say its unit.
+    BareTime,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Unit {
+    Cycles,
+    ClockCycles,
+    /// So many microseconds, as a fraction, since 0.001 is not exact.
+    Time(f64, f64),
+}
+
+impl Unit {
+    pub(super) fn observation(self, value: f64) -> Observation {
+        match self {
+            Self::Cycles => Observation::Cycles(value),
+            Self::ClockCycles => Observation::ClockCycles(value),
+            Self::Time(times, over) => Observation::TimeUs(value * times / over),
+        }
+    }
+}
+
+const TIMES: [&str; 5] = ["time", "duration", "runtime", "latency", "elapsed"];
+/// Words that may stand beside a unit without changing what it measures.
+const QUALIFIERS: [&str; 18] = [
+    "measured",
+    "observed",
+    "mean",
+    "average",
+    "avg",
+    "median",
+    "min",
+    "best",
+    "in",
+    "t",
+    "count",
+    "total",
+    "kernel",
+    "gpu",
+    "cpu",
+    "wall",
+    "run",
+    "execution",
+];
+/// Units that leave a parameter's number as it is.
+const COUNTS: [&str; 5] = ["", "elements", "count", "items", "number"];
+
+/// The lower-case words of a heading such as `Time (µs)`, `time_us` or `DurationNs`.
+fn words(heading: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut follows_lower_case = false;
+    for letter in heading.chars() {
+        if follows_lower_case && letter.is_ascii_uppercase() && !spaced.ends_with(['µ', 'μ']) {
+            spaced.push(' ');
+        }
+        spaced.push(letter);
+        // One small letter before a capital is a prefix, as in `mS`.
+        follows_lower_case =
+            letter.is_lowercase() && spaced.chars().nth_back(1).is_some_and(char::is_alphabetic);
+    }
+    let spaced = spaced.to_lowercase().replace(['µ', 'μ'], "u");
+    let words = spaced.split(|letter: char| !letter.is_alphanumeric() && letter != '%');
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+fn unit(words: &[&str]) -> Option<Unit> {
+    Some(match words {
+        ["cycles" | "cycle"] | ["worker" | "thread", "cycles"] => Unit::Cycles,
+        ["clock" | "clk", "cycles" | "cycle"] | ["cycles", "clock"] => Unit::ClockCycles,
+        ["clocks" | "clockcycles"] => Unit::ClockCycles,
+        ["ns" | "nsec" | "nsecond" | "nanoseconds"] => Unit::Time(1.0, 1e3),
+        ["us" | "usec" | "usecond" | "microseconds"] => Unit::Time(1.0, 1.0),
+        ["ms" | "msec" | "msecond" | "milliseconds"] => Unit::Time(1e3, 1.0),
+        ["s" | "sec" | "second" | "seconds"] => Unit::Time(1e6, 1.0),
+        _ => return None,
+    })
+}
+
+/// The parameter that a heading names, and what follows its name in brackets.
+fn parameter<'a>(heading: &'a str, space: &Space) -> Option<(usize, &'a str)> {
+    let (name, unit) = heading.split_once(['(', '[']).unwrap_or((heading, ""));
+    let names = || space.parameters().iter().map(Parameter::name);
+    let loosely = || names().position(|known| words(known).concat() == words(name).concat());
+    Some((names().position(|known| known == name.trim()).or_else(loosely)?, unit))
+}
+
+impl Column {
+    pub(super) fn named(heading: &str, space: Option<&Space>) -> Self {
+        if let Some((place, _)) = space.and_then(|space| parameter(heading, space)) {
+            return Self::Parameter(place);
+        }
+        let words = words(heading);
+        let is_filler = |word: &&str| TIMES.contains(word) || QUALIFIERS.contains(word);
+        let rest: Vec<_> = words.iter().map(String::as_str).filter(|it| !is_filler(it)).collect();
+        match rest[..] {
+            ["codelet"] => Self::Codelet,
+            ["target"] => Self::Target,
+            ["flops"] => Self::Flops,
+            [] if words.iter().any(|word| TIMES.contains(&word.as_str())) => Self::BareTime,
+            // A lone `s` is more likely a size, and `flops/s` has no word for a time.
+            ["s"] if words.len() == 1 => Self::Unknown,
+            _ => unit(&rest).map_or(Self::Unknown, Self::Observation),
+        }
+    }
+}
+
+/// What each heading means for one codelet.
+pub(super) fn columns(headings: &[String], space: &Space) -> Result<Vec<Column>> {
+    let columns: Vec<_> = headings.iter().map(|it| Column::named(it, Some(space))).collect();
+    let is_observed = columns.iter().any(|column| matches!(column, Column::Observation(_)));
+    let parameters = space.parameters().iter().enumerate();
+    let absent = parameters.filter(|&(place, _)| !columns.contains(&Column::Parameter(place)));
+    for (index, (heading, column)) in headings.iter().zip(&columns).enumerate() {
+        let fault = |message: &str| {
+            Error::new(ErrorKind::Syntax, format!("column `{}` {message}", excerpt(heading)))
+        };
+        match column {
+            Column::Unknown => {
+                let absent = absent.clone().map(|(_, parameter)| parameter.name());
+                let observations = ["cycles", "clock_cycles", "time_us"];
+                let wanted = absent.chain(observations.into_iter().filter(|_| !is_observed));
+                if let Some(near) = nearest(heading, wanted).filter(|_| heading.len() > 2) {
+                    return Err(Error::unknown("column", heading, [near]));
+                }
+            }
+            Column::BareTime if !is_observed => {
+                return Err(fault("needs its unit in its name, as in `time_us` or `time (ms)`"));
+            }
+            Column::BareTime | Column::Observation(_) => {}
+            _ if columns[..index].contains(column) => return Err(fault("is given twice")),
+            _ => {
+                let Some((place, unit)) = parameter(heading, space) else { continue };
+                let (unit, name) = (words(unit).concat(), space.parameters()[place].name());
+                if !COUNTS.contains(&unit.as_str()) && !words(name).contains(&unit) {
+                    return Err(fault(&format!("has a unit; give `{name}` as a plain count")));
+                }
+            }
+        }
+    }
+    Ok(columns)
+}

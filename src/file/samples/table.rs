@@ -1,0 +1,216 @@
+//! Samples as CSV: a header, and a row for each.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use super::cells::{Cells, SEPARATORS};
+use super::columns::{Column, columns};
+use super::lines::{Lines, MOST_LINE_BYTES};
+use super::numbers::{DecimalMark, Notation};
+use super::resolver::{Resolver, TargetText};
+use crate::cost::{CostModel, Setting, Space};
+use crate::entries::Text;
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::file::document::not_utf8;
+use crate::number::Number;
+use crate::study::{Observation, Sample};
+
+const MOST_COLUMNS: usize = 4096;
+const LONGEST_HEADER: usize = 1 << 18;
+
+/// What the first lines of a file are.
+pub(super) enum Opening {
+    JsonLines,
+    /// The lines before the header, and the separator.
+    Header(usize, u8),
+    Unknown,
+}
+
+/// Takes the line that names the most columns, so that titles and notes may stand above it.
+pub(super) fn opening(lines: &mut Lines<'_>, space: Option<&Space>) -> Opening {
+    let mut splitters = SEPARATORS.map(|separator| (separator, Cells::new(separator)));
+    let mut best = ((0, 0), Opening::Unknown);
+    for distance in 0.. {
+        let Some(line) = lines.peek(distance) else { break };
+        if line.trim_ascii_start().starts_with(b"{") {
+            return Opening::JsonLines;
+        }
+        let mut is_data = false;
+        // Of separators that do as well as each other, the comma is tried last and wins.
+        for (separator, cells) in splitters.iter_mut().rev() {
+            cells.start(&line[..line.len().min(LONGEST_HEADER)]);
+            let headings = || cells.iter().take(MOST_COLUMNS);
+            let known = headings().filter(|it| Column::named(it, space) != Column::Unknown).count();
+            let merit = (known, headings().len());
+            if known > 0 && merit >= best.0 {
+                best = (merit, Opening::Header(distance, *separator));
+            }
+            is_data |= known == 0 && headings().any(|cell| cell.parse::<Setting>().is_ok());
+        }
+        if is_data && matches!(best.1, Opening::Header(header, _) if header < distance) {
+            break;
+        }
+    }
+    best.1
+}
+
+pub(super) struct Table {
+    cells: Cells,
+    headings: Vec<String>,
+    header_line: u64,
+    /// The columns that name the codelet and the target.
+    naming: [Option<usize>; 2],
+    /// What the columns mean for the last row's codelet.
+    columns: Option<(CostModel, Vec<Column>)>,
+    notation: Notation,
+    ignored: BTreeSet<usize>,
+}
+
+impl Table {
+    /// Reads the current line as the header.
+    pub(super) fn new(
+        lines: &mut Lines<'_>,
+        separator: u8,
+        mark: Option<DecimalMark>,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Self> {
+        let header = str::from_utf8(lines.current()).map_err(|_| not_utf8())?;
+        let mut cells = Cells::new(separator);
+        if !cells.start(header.as_bytes()) {
+            return Err(Error::new(ErrorKind::Syntax, "put the header on one line"));
+        }
+        if header.len() > LONGEST_HEADER || cells.iter().len() > MOST_COLUMNS {
+            let kib = LONGEST_HEADER >> 10;
+            let message = format!("a header may have {MOST_COLUMNS} columns and {kib} KiB");
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+        let headings: Vec<_> = cells.iter().map(Cow::into_owned).collect();
+        let space = resolver.model.as_ref().map(CostModel::space);
+        let named: Vec<_> = headings.iter().map(|it| Column::named(it, space)).collect();
+        let naming =
+            [Column::Codelet, Column::Target].map(|it| named.iter().position(|&n| n == it));
+        // What would fail every row is said once.
+        if naming[0].is_none() {
+            check_parameters(&headings, resolver.model(None)?.space())?;
+        }
+        if naming[1].is_none() {
+            resolver.target(None)?;
+        }
+        let usual = if separator == b';' { DecimalMark::Comma } else { DecimalMark::Point };
+        let known = mark.or_else(|| mark_shown(lines, &mut cells, &named));
+        Ok(Self {
+            cells,
+            headings,
+            header_line: lines.number(),
+            naming,
+            columns: None,
+            notation: Notation { known, usual },
+            ignored: BTreeSet::new(),
+        })
+    }
+
+    /// Splits the row that starts on the current line; false if it holds no sample.
+    pub(super) fn split(&mut self, lines: &mut Lines<'_>) -> Result<bool> {
+        // A spreadsheet's `#N/A` is no comment.
+        if let [b'#', rest @ ..] = lines.current()
+            && !rest.first().is_some_and(u8::is_ascii_uppercase)
+        {
+            return Ok(false);
+        }
+        let mut is_whole = self.cells.start(lines.current());
+        while !is_whole {
+            if self.cells.size() > MOST_LINE_BYTES || !lines.advance()? {
+                return Err(Error::new(ErrorKind::Syntax, "a quote on this line is never closed"));
+            }
+            is_whole = self.cells.extend(lines.current());
+        }
+        let is_header_again = self.cells.iter().eq(self.headings.iter().map(String::as_str));
+        Ok(self.cells.iter().len() > 0 && !is_header_again)
+    }
+
+    /// The sample of the row that was split last.
+    pub(super) fn sample(&mut self, resolver: &mut Resolver<'_>) -> Result<Sample> {
+        let (found, wanted) = (self.cells.iter().len(), self.headings.len());
+        if found > wanted {
+            let message = format!(
+                "the row has {found} cells, but the header on line {} has {wanted}; put quotes \
+                 around a cell that holds the separator",
+                self.header_line
+            );
+            return Err(Error::new(ErrorKind::Syntax, message));
+        }
+        let [codelet, target] =
+            self.naming.map(|column| Some(self.cells.get(column?)).filter(|it| !it.is_empty()));
+        let model = resolver.model(codelet.as_deref())?;
+        let target = resolver.target(target.map(|it| TargetText::Name(Text(it))).as_ref())?;
+        let (model, columns) = match self.columns.take() {
+            Some(last) if last.0.codelet().is(model.codelet()) => self.columns.insert(last),
+            _ => self.columns.insert((model.clone(), columns(&self.headings, model.space())?)),
+        };
+
+        let (mut settings, mut observed, mut flops) = (Vec::new(), None, None);
+        let cells = self.cells.iter().zip(&*columns).enumerate();
+        for (index, (cell, &column)) in cells.filter(|(_, (cell, _))| !cell.is_empty()) {
+            let in_column = |error: Error| error.under(&self.headings[index]);
+            let plain = |may_be_whole| self.notation.plain(&cell, may_be_whole).map_err(in_column);
+            match column {
+                Column::Parameter(place) => {
+                    let setting: Setting = plain(true)?.parse().map_err(in_column)?;
+                    settings.push((model.space().parameters()[place].name(), setting));
+                }
+                Column::Observation(unit) => {
+                    let observation = unit.observation(figure(&plain(false)?).map_err(in_column)?);
+                    if let Some((first, _)) = observed.replace((index, observation)) {
+                        return Err(two_observations(&self.headings[first], &self.headings[index]));
+                    }
+                }
+                Column::Flops => flops = Some(whole(&plain(true)?).map_err(in_column)?),
+                Column::Unknown | Column::BareTime => drop(self.ignored.insert(index)),
+                Column::Codelet | Column::Target => {}
+            }
+        }
+        let observation: Option<Observation> = observed.map(|(_, observation)| observation);
+        Sample::at(model, settings, target)?.with_observed(observation, flops)
+    }
+
+    pub(super) fn ignored_columns(&self) -> impl Iterator<Item = &str> {
+        self.ignored.iter().map(|&index| self.headings[index].as_str())
+    }
+}
+
+fn check_parameters(headings: &[String], space: &Space) -> Result<()> {
+    let columns = columns(headings, space)?;
+    let mut parameters = space.parameters().iter().enumerate();
+    let is_absent = |place| !columns.contains(&Column::Parameter(place));
+    match parameters.find(|&(place, parameter)| parameter.is_required() && is_absent(place)) {
+        Some((_, it)) => Err(Error::invalid(format!("add a column `{}`: {it}", it.name()))),
+        None => Ok(()),
+    }
+}
+
+/// The decimal mark of the observations ahead, if they show one and only one.
+fn mark_shown(lines: &mut Lines<'_>, cells: &mut Cells, named: &[Column]) -> Option<DecimalMark> {
+    let mut shown = BTreeSet::new();
+    for distance in 0.. {
+        let Some(line) = lines.peek(distance) else { break };
+        cells.start(line);
+        let observed = named.iter().enumerate().filter(|it| matches!(it.1, Column::Observation(_)));
+        shown.extend(observed.filter_map(|(index, _)| DecimalMark::shown_by(&cells.get(index))));
+    }
+    shown.pop_first().filter(|_| shown.is_empty())
+}
+
+fn figure(text: &str) -> Result<f64> {
+    let message = || format!("`{}` is not a number", excerpt(text));
+    text.parse().map_err(|_| Error::new(ErrorKind::Syntax, message()))
+}
+
+fn whole(text: &str) -> Result<u64> {
+    let message = || format!("`{}` is not a count", excerpt(text));
+    text.parse::<Number>()?.convert().ok_or_else(|| Error::new(ErrorKind::Syntax, message()))
+}
+
+fn two_observations(first: &str, second: &str) -> Error {
+    let (first, second) = (excerpt(first), excerpt(second));
+    Error::invalid(format!("`{first}` and `{second}` are both observations; keep one of them"))
+}
