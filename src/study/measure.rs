@@ -3,6 +3,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use super::progress::Progress;
 use super::sweep::Sweep;
 use super::{Observation, Sample};
 use crate::error::{Error, Result};
@@ -83,14 +84,16 @@ impl<'a> Measure<'a> {
             return Err(Error::invalid("give the sweep one target: the machine that is measured"));
         }
         let mut times = vec![BestTwo([f64::INFINITY; 2]); samples.len()];
-        let progress = Progress::new(&samples, self.rounds);
+        let label = samples.first().map(name).unwrap_or_default();
+        let progress = Progress::new(label, samples.len() as u64 * u64::from(self.rounds), true);
         for round in 0..self.rounds.saturating_mul(2) {
             for (sample, best) in samples.iter().zip(&mut times) {
                 let is_extra = round >= self.rounds;
                 if !(is_extra && best.is_steady()) {
                     let time_us = fastest_call(prepare(sample)?, self.visit);
                     best.add(time_us.map_err(|error| error.in_codelet(name(sample)))?);
-                    progress.step(is_extra);
+                    progress.lengthen(is_extra.into());
+                    progress.advance();
                 }
             }
         }
@@ -164,34 +167,4 @@ impl Measurements {
         let points = self.samples.iter().zip(&self.times);
         points.filter(|(_, best)| !best.is_steady()).map(|(sample, _)| sample)
     }
-}
-
-/// Draws on standard error if that is a terminal, and is cleared when it is dropped.
-struct Progress(#[cfg(feature = "progress")] indicatif::ProgressBar);
-
-#[cfg(feature = "progress")]
-impl Progress {
-    fn new(samples: &[Sample], rounds: u32) -> Self {
-        use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}");
-        let name = samples.first().map(name).unwrap_or_default();
-        let bar = ProgressBar::new(samples.len() as u64 * u64::from(rounds))
-            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-            .with_message(name.replace(char::is_control, " "));
-        Self(bar.with_finish(ProgressFinish::AndClear))
-    }
-
-    fn step(&self, is_extra: bool) {
-        self.0.inc_length(is_extra.into());
-        self.0.inc(1);
-    }
-}
-
-#[cfg(not(feature = "progress"))]
-impl Progress {
-    fn new(_: &[Sample], _: u32) -> Self {
-        Self()
-    }
-
-    fn step(&self, _: bool) {}
 }

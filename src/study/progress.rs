@@ -1,35 +1,40 @@
 //! A progress bar for long work.
 
-/// Drawn on standard error if that is a terminal, and cleared when it is dropped.
-pub(super) struct Progress {
-    #[cfg(feature = "progress")]
-    bar: Option<indicatif::ProgressBar>,
-}
+/// Draws on standard error if that is a terminal, and is cleared when it is dropped.
+pub(super) struct Progress(#[cfg(feature = "progress")] indicatif::ProgressBar);
 
 #[cfg(feature = "progress")]
 impl Progress {
-    pub(super) fn new(label: &'static str, steps: usize, is_wanted: bool) -> Self {
-        let bar = is_wanted.then(|| {
-            let style = indicatif::ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}");
-            let style = style.unwrap_or_else(|_| indicatif::ProgressStyle::default_bar());
-            let bar = indicatif::ProgressBar::new(steps as u64).with_style(style);
-            let bar = bar.with_message(label).with_finish(indicatif::ProgressFinish::AndClear);
-            bar.tick();
-            bar
-        });
-        Self { bar }
+    pub(super) fn new(label: &str, steps: u64, is_wanted: bool) -> Self {
+        use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+        if !is_wanted {
+            return Self(ProgressBar::hidden());
+        }
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}");
+        let bar = ProgressBar::new(steps)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            .with_message(label.replace(char::is_control, " "))
+            .with_finish(ProgressFinish::AndClear);
+        bar.tick();
+        Self(bar)
+    }
+
+    pub(super) fn lengthen(&self, steps: u64) {
+        self.0.inc_length(steps);
     }
 
     pub(super) fn advance(&self) {
-        self.bar.iter().for_each(|bar| bar.inc(1));
+        self.0.inc(1);
     }
 }
 
 #[cfg(not(feature = "progress"))]
 impl Progress {
-    pub(super) fn new(_label: &'static str, _steps: usize, _is_wanted: bool) -> Self {
-        Self {}
+    pub(super) fn new(_: &str, _: u64, _: bool) -> Self {
+        Self()
     }
+
+    pub(super) fn lengthen(&self, _: u64) {}
 
     pub(super) fn advance(&self) {}
 }

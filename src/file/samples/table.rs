@@ -26,32 +26,35 @@ pub(super) enum Opening {
     Unknown,
 }
 
-/// Takes the line that names the most columns, so that titles and notes may stand above it.
+/// Takes the first line that names the most columns, so that titles and notes may stand above it.
 pub(super) fn opening(lines: &mut Lines<'_>, space: Option<&Space>) -> Opening {
     let mut splitters = SEPARATORS.map(|separator| (separator, Cells::new(separator)));
-    let mut best = ((0, 0), Opening::Unknown);
+    let (mut opening, mut best, mut names_vertices) = (Opening::Unknown, (0, 0), false);
     for distance in 0.. {
         let Some(line) = lines.peek(distance) else { break };
         if line.trim_ascii_start().starts_with(b"{") {
             return Opening::JsonLines;
         }
-        let mut is_data = false;
-        // Of separators that do as well as each other, the comma is tried last and wins.
-        for (separator, cells) in splitters.iter_mut().rev() {
+        let (follows_header, mut has_number) = (names_vertices, false);
+        for (separator, cells) in &mut splitters {
             cells.start(&line[..line.len().min(LONGEST_HEADER)]);
-            let headings = || cells.iter().take(MOST_COLUMNS);
-            let known = headings().filter(|it| Column::named(it, space) != Column::Unknown).count();
-            let merit = (known, headings().len());
-            if known > 0 && merit >= best.0 {
-                best = (merit, Opening::Header(distance, *separator));
+            let headings = cells.iter().take(MOST_COLUMNS);
+            let mut known: Vec<_> = headings.clone().map(|it| Column::named(&it, space)).collect();
+            known.retain(|column| *column != Column::Unknown);
+            if !known.is_empty() && (known.len(), headings.len()) > best {
+                best = (known.len(), headings.len());
+                opening = Opening::Header(distance, *separator);
+                names_vertices =
+                    known.iter().any(|it| matches!(it, Column::Codelet | Column::Parameter(_)));
             }
-            is_data |= known == 0 && headings().any(|cell| cell.parse::<Setting>().is_ok());
+            has_number |= { headings }.any(|cell| cell.parse::<Setting>().is_ok());
         }
-        if is_data && matches!(best.1, Opening::Header(header, _) if header < distance) {
+        // No sample may be taken for a title.
+        if follows_header && has_number {
             break;
         }
     }
-    best.1
+    opening
 }
 
 pub(super) struct Table {

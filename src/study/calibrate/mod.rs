@@ -70,7 +70,7 @@ impl Calibrator {
         let problems = problem::problems(rows, target, self)?;
 
         let folds: Vec<_> = problems.iter().map(|problem| folds(problem, self.folds)).collect();
-        let fits = folds.iter().map(|folds| 1 + folds.len()).sum();
+        let fits = folds.iter().map(|folds| 1 + folds.len() as u64).sum();
         let progress = Progress::new("calibrating", fits, self.shows_progress);
         let mut values = Vec::new();
         for problem in &problems {
