@@ -96,7 +96,7 @@ impl Command {
             Self::Launch(command) => command.run(registry, output),
             Self::KernelCode(command) => command.run(registry, output),
             Self::Lds(command) => command.run(registry, output),
-            Self::Stack(command) => command.run(registry, output),
+            Self::Stack(command) => command.run(output),
         }
     }
 }

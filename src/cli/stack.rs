@@ -1,11 +1,88 @@
-use super::output::{Outcome, Output, check};
-use crate::cost::Registry;
+use std::path::PathBuf;
 
+use super::output::{Outcome, Output, check, complain};
+use crate::file::{annotate, read_call_graph};
+use crate::stack::{HEADER, Verdict, split_names};
+
+/// Bound the stack use of compiled code, or name the functions that prevent a bound
 #[derive(clap::Args)]
-pub(super) struct Stack {}
+#[command(after_help = "\
+Compile with -fstack-size-section (clang) or -Z emit-stack-sizes (rustc). With gcc, use
+-fstack-usage or -fcallgraph-info=su and pass the .su or .ci files too.
+A function is named by its symbol, demangled, or as FILE:NAME.
+
+Example:
+  vertexcost stack tests/fixtures/stack/codelet.o --entry dispatch --calls dispatch=scale,sum_rows")]
+pub(super) struct Stack {
+    /// ELF objects, archives or programs, and .su or .ci files
+    #[arg(value_name = "FILE", required_unless_present = "header")]
+    files: Vec<PathBuf>,
+    /// A function to bound [default: __runCodelet_*, else main, else those that nothing calls]
+    #[arg(long, value_name = "F")]
+    entry: Vec<String>,
+    /// What F calls through pointers, as DEF_FUNC_CALL_PTRS
+    #[arg(long, value_name = "F=A,B", value_parser = calls)]
+    calls: Vec<(String, String)>,
+    /// The stack of F and all that it calls, as DEF_STACK_USAGE
+    #[arg(long, value_name = "F=BYTES", value_parser = usage)]
+    usage: Vec<(String, u64)>,
+    /// F runs on a worker's stack, as DEF_FUNCTION_AS_WORKER
+    #[arg(long, value_name = "F")]
+    worker: Vec<String>,
+    /// The same annotations, in TOML or JSON
+    #[arg(long, value_name = "FILE")]
+    annotations: Vec<PathBuf>,
+    /// Exit 1 unless each stack is proved to be within this many bytes
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    limit: Option<u64>,
+    /// Let a conditional figure pass the limit
+    #[arg(long, requires = "limit")]
+    accept_conditional: bool,
+    /// Print the header with the annotation macros for C, C++ and assembly
+    #[arg(long, conflicts_with = "files")]
+    header: bool,
+}
 
 impl Stack {
-    pub(super) fn run(self, _registry: &Registry, _output: &mut Output) -> Outcome {
-        check(false)
+    pub(super) fn run(self, output: &mut Output) -> Outcome {
+        if self.header {
+            return output.text(&HEADER);
+        }
+        let mut graph = read_call_graph(&self.files)?;
+        annotate(&mut graph, &self.annotations, |mut all| {
+            all = self.calls.iter().fold(all, |all, (f, list)| all.calls(f, split_names(list)));
+            all = self.usage.iter().fold(all, |all, (f, bytes)| all.usage(f, *bytes));
+            self.worker.iter().fold(all, |all, f| all.worker(f))
+        })?;
+        let bounds = graph.bounds(&self.entry)?;
+        output.report(&bounds)?;
+
+        let Some(limit) = self.limit else { return Ok(()) };
+        let accepted =
+            if self.accept_conditional { Verdict::Conditional } else { Verdict::Bounded };
+        let failed = bounds.entries().iter().filter(|bound| !bound.is_within(limit, accepted));
+        let complaints = failed.map(|bound| {
+            let fault = match bound.bytes().max(bound.worker_bytes()) {
+                Some(bytes) if bytes > limit => format!("needs {bytes} bytes, which is over"),
+                _ => format!("is {}, so it is not proved to be within", bound.verdict()),
+            };
+            format!("`{}` {fault} the limit of {limit} bytes", bound.demangled())
+        });
+        check(complaints.inspect(|complaint| complain(complaint)).count() == 0)
     }
+}
+
+fn calls(text: &str) -> Result<(String, String), String> {
+    let (caller, callees) = text.split_once('=').ok_or("write it as F=A,B")?;
+    Ok((caller.trim().to_owned(), callees.to_owned()))
+}
+
+fn usage(text: &str) -> Result<(String, u64), String> {
+    let (function, size) = text.rsplit_once('=').ok_or("write it as F=BYTES")?;
+    Ok((function.trim().to_owned(), bytes(size.trim())?))
+}
+
+fn bytes(text: &str) -> Result<u64, String> {
+    let number = text.strip_prefix("0x").map_or(text.parse(), |hex| u64::from_str_radix(hex, 16));
+    number.map_err(|_| "give a whole number of bytes, such as 512 or 0x200".to_owned())
 }

@@ -94,7 +94,8 @@ impl CostModel {
     }
 
     /// The same estimator, for a build of the codelet that takes these resources.
-    pub(crate) fn with_resources(self, resources: crate::model::Resources) -> Self {
+    #[must_use]
+    pub fn with_resources(self, resources: crate::model::Resources) -> Self {
         Self { codelet: self.codelet.with_resources(resources), ..self }
     }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::codelet_stack::StackTable;
 use super::document::Document;
 use super::kernel::{Binaries, without_untyped_values};
 use super::program::{Step, region};
@@ -43,8 +44,7 @@ impl Document {
     fn graph(&self, registry: &Registry, target: Option<&Target>) -> Result<Graph> {
         let file: GraphFile<'_> = self.parse()?;
         self.check_format(file.format)?;
-        file.build(registry, target, Binaries::beside(self.name()))
-            .map_err(|error| self.locate(error))
+        file.build(registry, target, self.name()).map_err(|error| self.locate(error))
     }
 }
 
@@ -70,6 +70,7 @@ pub(super) struct DeclaredCodelet {
     pub(super) kernel: Option<String>,
     pub(super) arch: Option<String>,
     pub(super) code_object: Option<u64>,
+    stack: Option<StackTable>,
     #[serde(default)]
     pub(super) fields: Vec<FieldDeclaration>,
     #[serde(default)]
@@ -101,22 +102,24 @@ struct VertexTable<'a> {
 }
 
 impl GraphFile<'_> {
-    fn build(
-        self,
-        registry: &Registry,
-        target: Option<&Target>,
-        mut binaries: Binaries,
-    ) -> Result<Graph> {
+    fn build(self, registry: &Registry, target: Option<&Target>, file: &str) -> Result<Graph> {
+        let mut binaries = Binaries::beside(file);
         let named = self.target.as_ref().map(TargetTable::resolve).transpose();
         let named = named.map_err(|error| error.under("target"))?;
         let missing = || Error::invalid("name a `target` in the file, or with --target");
         let mut graph = Graph::new(target.or(named.as_ref()).ok_or_else(missing)?);
 
         let mut models = Models { registry, declared: BTreeMap::new() };
-        for (name, declared) in self.codelets.0 {
+        for (name, mut declared) in self.codelets.0 {
             let compiled = binaries.model(&name, &declared, registry, graph.target()).transpose();
-            let model = compiled.unwrap_or_else(|| declared.resolve(&name, registry));
+            let model = match declared.stack.take() {
+                None => compiled.unwrap_or_else(|| declared.resolve(&name, registry)),
+                Some(stack) => (compiled.or_else(|| declared.registered(&name, registry)))
+                    .unwrap_or_else(|| declared.resolve(&name, registry))
+                    .and_then(|model| stack.apply(model, file).map_err(|e| e.under("stack"))),
+            };
             let model = model.map_err(|error| error.under(&name).under("codelets"))?;
+            models.declared.insert(model.codelet().name().to_owned(), model.clone());
             models.declared.insert(name, model);
         }
         for (name, variable) in self.variables.iter() {
@@ -139,6 +142,12 @@ impl GraphFile<'_> {
 }
 
 impl DeclaredCodelet {
+    /// The registry's model, if the table declares nothing itself.
+    fn registered(&self, name: &str, registry: &Registry) -> Option<Result<CostModel>> {
+        let is_bare = self.kind.is_none() && self.fields.is_empty() && self.same_size.is_empty();
+        (is_bare && self.resources == Resources::new()).then(|| registry.get(name))
+    }
+
     fn resolve(self, name: &str, registry: &Registry) -> Result<CostModel> {
         let Self { kind, fields, same_size, resources, .. } = self;
         let kind = kind.ok_or_else(|| Error::invalid("missing key `kind`"))?;
@@ -167,7 +176,10 @@ impl Models<'_> {
         if let Some(model) = self.declared.get(name) {
             return Ok(model.clone());
         }
-        self.registry.get(name).map_err(|error| {
+        // The registry knows other spellings of a name that a table has given a stack.
+        let declared =
+            |known: CostModel| self.declared.get(known.codelet().name()).cloned().unwrap_or(known);
+        self.registry.get(name).map(declared).map_err(|error| {
             match nearest(name, self.declared.keys().map(String::as_str)) {
                 Some(declared) => error.suggesting(Some(declared)),
                 None => error,

@@ -3,6 +3,7 @@
 //! A path of `-` is standard input. Every error names the file and, where it can, the line.
 
 mod calibration;
+mod codelet_stack;
 mod document;
 mod graph;
 mod input;
@@ -12,6 +13,8 @@ mod output;
 mod program;
 mod samples;
 mod saved;
+#[cfg(feature = "stack")]
+mod stack;
 mod syntax;
 mod target;
 mod variable;
@@ -22,4 +25,8 @@ pub use graph::read_graph;
 pub(crate) use kernel_code::{assemble_kernel_code, read_kernel_code};
 pub(crate) use output::write_whole;
 pub use samples::{DecimalMark, SampleReader};
+#[cfg(feature = "stack")]
+pub(crate) use stack::annotate;
+#[cfg(feature = "stack")]
+pub use stack::{read_annotations, read_call_graph};
 pub use target::read_target;

@@ -135,8 +135,9 @@ fn stack_bytes(graph: &Graph, workers: u64) -> Vec<Count> {
     let mut deepest = vec![[0; 2]; graph.tiles() as usize];
     for placement in graph.compute_sets.iter().flat_map(|members| &members.placements) {
         let codelet = &graph.codelets[placement.codelet as usize].codelet;
-        let thread =
-            &mut deepest[placement.tile as usize][usize::from(codelet.kind() == Kind::Supervisor)];
+        let [worker, supervisor] = &mut deepest[placement.tile as usize];
+        *worker = codelet.resources().worker_stack_bytes().unwrap_or(0).max(*worker);
+        let thread = if codelet.kind() == Kind::Supervisor { supervisor } else { worker };
         *thread = codelet.resources().stack_bytes().unwrap_or(0).max(*thread);
     }
     deepest

@@ -57,6 +57,8 @@ resources! {
     shared_bytes, with_shared_bytes: u64;
     /// Stack of each thread.
     stack_bytes, with_stack_bytes: u64;
+    /// Stack of each worker that a supervisor codelet starts.
+    worker_stack_bytes, with_worker_stack_bytes: u64;
     /// Size of a kernel's arguments.
     argument_bytes, with_argument_bytes: u64;
     /// Constant memory that a kernel reads, besides its arguments.

@@ -1,0 +1,249 @@
+//! The result for each entry point.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::components::Components;
+use super::depth::{Depths, reachable};
+use super::graph::{CallGraph, Id};
+use super::reason::Reason;
+use crate::count::Count;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::Resources;
+use crate::record::record;
+use crate::spelling::spelled_enum;
+
+spelled_enum! {
+    /// How far a figure can be trusted, from best to worst.
+    pub enum Verdict as "verdict" {
+        /// The figure is never exceeded, if the annotations are true.
+        Bounded = "bounded",
+        /// The figure holds under the assumptions in the reasons.
+        Conditional = "conditional",
+        /// There is no figure. The reasons say which functions prevent one.
+        Unbounded = "unbounded",
+    }
+}
+
+record! {
+    /// One function on a deepest path.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    pub struct Frame {
+        /// The function's symbol.
+        name: String => &str,
+        /// Its name as the source has it.
+        demangled: String => &str,
+        /// What it adds to the path, if its size is known.
+        bytes: Option<u64>,
+        /// The part of that which lies below the stack pointer.
+        red_zone_bytes: u64,
+        /// Whether the bytes are a stated total, which covers its callees.
+        is_total: bool,
+        /// Whether it gives up its frame before the next function starts, and so adds nothing.
+        is_tail_call: bool,
+    }
+}
+
+record! {
+    /// The worst-case stack use of one entry point.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    pub struct Bound {
+        /// The entry's symbol.
+        name: String => &str,
+        /// Its name as the source has it.
+        demangled: String => &str,
+        /// The verdict on its own stack and its workers' together.
+        verdict: Verdict,
+        /// The most that it takes of the stack that it starts on. `None` if unbounded.
+        bytes: Option<u64>,
+        /// The most that a worker started by it takes. `None` if it starts none, or if unbounded.
+        worker_bytes: Option<u64>,
+        /// Whether the entry itself runs on a worker's stack.
+        is_worker: bool,
+        /// The deepest path, whose frames add up to the bytes. Without a bound, a deep known one.
+        path: Vec<Frame> => &[Frame],
+        /// The deepest path of the workers that it starts.
+        worker_path: Vec<Frame> => &[Frame],
+        /// What prevents a bound, and then what is assumed.
+        reasons: Vec<Reason> => &[Reason],
+    }
+    private {
+        file: Option<String>,
+    }
+}
+
+impl Bound {
+    /// The file that defines the entry, if it was read from one.
+    pub fn file(&self) -> Option<&str> {
+        self.file.as_deref()
+    }
+
+    /// `resources` with these stacks, which a graph counts towards tile memory.
+    ///
+    /// ```
+    /// use vertexcost::Resources;
+    /// use vertexcost::stack::{CallGraph, Verdict};
+    ///
+    /// let mut graph = CallGraph::new();
+    /// graph.function("dot").own_usage(32);
+    /// let resources = graph.bound("dot")?.fill_in(Resources::new(), Verdict::Bounded)?;
+    /// assert_eq!(resources.stack_bytes(), Some(32));
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there is no figure, or the verdict is worse than `accepted`.
+    pub fn fill_in(&self, resources: Resources, accepted: Verdict) -> Result<Resources> {
+        let Some(bytes) = self.bytes.filter(|_| self.verdict <= accepted) else {
+            let mut message = format!("the stack of `{}` is {}", self.demangled, self.verdict);
+            if let Some(Reason { message: cause, annotation, .. }) = self.reasons.first() {
+                message += &format!(": {cause}; add {annotation}");
+            }
+            return Err(Error::new(ErrorKind::NoEstimate, message));
+        };
+        let resources = resources.with_stack_bytes(bytes);
+        Ok(self.worker_bytes.into_iter().fold(resources, Resources::with_worker_stack_bytes))
+    }
+
+    /// Whether each of its stacks is within `limit` bytes, by a verdict no worse than `accepted`.
+    pub fn is_within(&self, limit: u64, accepted: Verdict) -> bool {
+        self.verdict <= accepted && self.bytes.max(self.worker_bytes).is_some_and(|b| b <= limit)
+    }
+}
+
+record! {
+    /// The bounds of several entry points. Its text is the same on every host, for snapshots.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    pub struct Bounds {
+        /// A bound for each entry, in the order asked for.
+        entries: Vec<Bound> => &[Bound],
+    }
+}
+
+impl CallGraph {
+    /// Bounds the stack of one function, named by its symbol, demangled, or as `FILE:NAME`.
+    ///
+    /// # Errors
+    /// If no function has the name, several have it, or the sum overflows.
+    pub fn bound(&self, entry: &str) -> Result<Bound> {
+        match *self.require(entry, self.named(entry))? {
+            [id] => Solver::new(self).bound(id),
+            ref ids => {
+                let names: Vec<_> = ids.iter().take(8).map(|&id| self.distinct_name(id)).collect();
+                let names = names.join(", ");
+                Err(Error::invalid(format!("`{entry}` is ambiguous; name one of {names}")))
+            }
+        }
+    }
+
+    /// Bounds the stack of every function that has one of these names.
+    ///
+    /// Given no names, it takes Poplar's `__runCodelet_` functions, or else `main`, or else the
+    /// functions that nothing calls.
+    ///
+    /// # Errors
+    /// If no function has one of the names, or a sum overflows.
+    pub fn bounds(&self, entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Bounds> {
+        let mut ids = Vec::new();
+        for entry in entries {
+            ids.extend(self.require(entry.as_ref(), self.named(entry.as_ref()))?);
+        }
+        if ids.is_empty() {
+            ids = self.default_entries();
+        }
+        let solver = Solver::new(self);
+        Ok(Bounds { entries: ids.into_iter().map(|id| solver.bound(id)).collect::<Result<_>>()? })
+    }
+
+    fn default_entries(&self) -> Vec<Id> {
+        let having = |is_entry: fn(&str) -> bool| -> Vec<Id> {
+            let symbols = self.names.symbols().filter(|symbol| is_entry(symbol));
+            symbols.flat_map(|symbol| self.named(symbol)).collect()
+        };
+        [having(|symbol| symbol.starts_with("__runCodelet_")), having(|symbol| symbol == "main")]
+            .into_iter()
+            .find(|ids| !ids.is_empty())
+            .unwrap_or_else(|| self.roots())
+    }
+
+    /// One function from each group that nothing outside the group calls.
+    fn roots(&self) -> Vec<Id> {
+        let Components { of, members } = Components::new(self.nodes.len(), |id| self.callees(id));
+        let mut is_called = vec![false; members.len()];
+        for caller in 0..self.nodes.len() {
+            for callee in self.callees(caller) {
+                is_called[of[callee]] |= of[callee] != of[caller];
+            }
+        }
+        let roots = members.iter().zip(is_called).filter(|(_, is_called)| !is_called);
+        let mut roots: Vec<_> = roots.map(|(members, _)| members[0]).collect();
+        roots.sort_by_key(|&id| &self.nodes[id].name);
+        roots
+    }
+
+    fn callees(&self, id: Id) -> impl Iterator<Item = Id> {
+        self.nodes[id].calls.iter().map(|call| call.callee)
+    }
+
+    /// The workers that a supervisor starts. A total covers only the stack that it is on, so the
+    /// search goes on beneath one.
+    fn workers_of(&self, supervisor: Id) -> Vec<Id> {
+        let is_worker = |id: Id| self.nodes[id].is_worker;
+        let mut found =
+            reachable(&[supervisor], |id| self.callees(id).filter(move |_| !is_worker(id)));
+        found.retain(|&id| is_worker(id));
+        found
+    }
+}
+
+/// Keeps the depths on each kind of stack from one entry to the next.
+struct Solver<'a> {
+    graph: &'a CallGraph,
+    depths: [OnceCell<Depths<'a>>; 2],
+}
+
+impl<'a> Solver<'a> {
+    fn new(graph: &'a CallGraph) -> Self {
+        Self { graph, depths: Default::default() }
+    }
+
+    fn walk(&self, roots: &[Id], on_worker: bool) -> (Vec<Frame>, Vec<Reason>) {
+        if roots.is_empty() {
+            return Default::default();
+        }
+        let depths = &self.depths[usize::from(on_worker)];
+        let depths = depths.get_or_init(|| Depths::new(self.graph, on_worker));
+        (depths.path(roots), depths.reasons(roots))
+    }
+
+    fn bound(&self, id: Id) -> Result<Bound> {
+        let node = &self.graph.nodes[id];
+        let workers = if node.is_worker { Vec::new() } else { self.graph.workers_of(id) };
+        let (path, mut reasons) = self.walk(&[id], node.is_worker);
+        let (worker_path, worker_reasons) = self.walk(&workers, true);
+        reasons.extend(worker_reasons);
+        let mut seen = HashSet::new();
+        reasons.retain(|reason| seen.insert((reason.kind, reason.flag.clone())));
+        reasons.sort_by_key(|reason| reason.kind);
+
+        let verdict = reasons.first().map_or(Verdict::Bounded, |worst| worst.kind.verdict());
+        let sum = |path: &[Frame]| {
+            let bytes = path.iter().filter_map(Frame::bytes).map(Count::new).sum::<Count>();
+            (verdict != Verdict::Unbounded && !path.is_empty()).then(|| bytes.get()).transpose()
+        };
+        Ok(Bound {
+            name: node.name.clone(),
+            demangled: self.graph.names.readable(&node.name),
+            verdict,
+            bytes: sum(&path)?,
+            worker_bytes: sum(&worker_path)?,
+            is_worker: node.is_worker,
+            path,
+            worker_path,
+            reasons,
+            file: node.file.clone(),
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! The deepest path from every function, in time linear in the size of the graph.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use super::bound::Frame;
+use super::components::Components;
+use super::graph::{Call, CallGraph, Id, Node};
+use super::reason::{Reason, ReasonKind};
+
+/// The calls that stay on one kind of stack.
+#[derive(Clone, Copy)]
+struct Calls<'a> {
+    nodes: &'a [Node],
+    on_worker: bool,
+}
+
+impl Calls<'_> {
+    /// A total ends the descent. A supervisor's call to a worker starts another stack, but a
+    /// worker's does not.
+    fn from(self, id: Id) -> impl Iterator<Item = Call> {
+        let node = &self.nodes[id];
+        let calls = if node.total.is_some() { &[][..] } else { &node.calls };
+        calls
+            .iter()
+            .copied()
+            .filter(move |call| self.on_worker || !self.nodes[call.callee].is_worker)
+    }
+}
+
+/// The deepest way out of a component.
+#[derive(Clone, Copy)]
+struct Exit {
+    bytes: u64,
+    from: Id,
+    /// `None` if the path ends here.
+    call: Option<Call>,
+}
+
+pub(super) struct Depths<'a> {
+    graph: &'a CallGraph,
+    calls: Calls<'a>,
+    components: Components,
+    exits: Vec<Exit>,
+}
+
+impl<'a> Depths<'a> {
+    /// Members of a component share one depth. That is exact if only tail calls join them, and
+    /// otherwise they are recursive and have no bound.
+    pub(super) fn new(graph: &'a CallGraph, on_worker: bool) -> Self {
+        let calls = Calls { nodes: &graph.nodes, on_worker };
+        let components =
+            Components::new(graph.nodes.len(), |id| calls.from(id).map(|call| call.callee));
+        let mut exits: Vec<Exit> = Vec::with_capacity(components.members.len());
+        for (component, members) in components.members.iter().enumerate() {
+            let mut deepest = Exit { bytes: 0, from: members[0], call: None };
+            for &from in members {
+                let node = &graph.nodes[from];
+                let leaving = calls.from(from).filter(|c| components.of[c.callee] != component);
+                for call in [None].into_iter().chain(leaving.map(Some)) {
+                    let beneath = call.map_or(0, |call| exits[components.of[call.callee]].bytes);
+                    let bytes = held(node, call).saturating_add(beneath);
+                    // A path goes on through frames of no bytes, to show them.
+                    if bytes > deepest.bytes || (bytes == deepest.bytes && deepest.call.is_none()) {
+                        deepest = Exit { bytes, from, call };
+                    }
+                }
+            }
+            exits.push(deepest);
+        }
+        Self { graph, calls, components, exits }
+    }
+
+    /// The frames on the deepest path from any of `roots`.
+    pub(super) fn path(&self, roots: &[Id]) -> Vec<Frame> {
+        let exit = |id: Id| self.exits[self.components.of[id]];
+        let mut next = roots.iter().copied().min_by_key(|&root| Reverse(exit(root).bytes));
+        let mut steps = Vec::new();
+        while let Some(id) = next {
+            let Exit { from, call, .. } = exit(id);
+            steps.extend(self.route(id, from).into_iter().map(|(id, call)| (id, Some(call))));
+            steps.push((from, call));
+            next = call.map(|call| call.callee);
+        }
+        let steps = steps.into_iter().map(|(id, call)| (&self.graph.nodes[id], call));
+        let shown = steps.filter(|(node, call)| !node.is_choice || call.is_none());
+        shown.map(|(node, call)| self.frame(node, call)).collect()
+    }
+
+    fn frame(&self, node: &Node, call: Option<Call>) -> Frame {
+        let is_known = node.total.or(node.own).is_some();
+        Frame {
+            name: node.name.clone(),
+            demangled: self.graph.names.readable(&node.name),
+            bytes: is_known.then(|| held(node, call)),
+            red_zone_bytes: if call.is_none() && node.total.is_none() { node.red_zone } else { 0 },
+            is_total: node.total.is_some(),
+            is_tail_call: call.is_some_and(|call| call.is_tail),
+        }
+    }
+
+    /// The fewest calls that lead from one member of a component to another.
+    fn route(&self, start: Id, end: Id) -> Vec<(Id, Call)> {
+        let (mut reached_by, mut queue) = (HashMap::new(), VecDeque::from([start]));
+        while let Some(id) = queue.pop_front().filter(|&id| id != end) {
+            for call in self.calls_within(id).filter(|call| call.callee != start) {
+                reached_by.entry(call.callee).or_insert_with(|| {
+                    queue.push_back(call.callee);
+                    (id, call)
+                });
+            }
+        }
+        let before = |id: Id| reached_by.get(&id).copied();
+        let mut route: Vec<_> = std::iter::successors(before(end), |step| before(step.0)).collect();
+        route.reverse();
+        route
+    }
+
+    fn calls_within(&self, id: Id) -> impl Iterator<Item = Call> {
+        let of = &self.components.of;
+        self.calls.from(id).filter(move |call| of[call.callee] == of[id])
+    }
+
+    /// All that stands between `roots` and a proved bound, the nearest first.
+    pub(super) fn reasons(&self, roots: &[Id]) -> Vec<Reason> {
+        let (mut reasons, mut entered) = (Vec::new(), HashSet::new());
+        for id in reachable(roots, |id| self.calls.from(id).map(|call| call.callee)) {
+            let node = &self.graph.nodes[id];
+            let members = &self.components.members[self.components.of[id]];
+            let grows = |&member: &Id| self.calls_within(member).any(|call| !call.is_tail);
+            if entered.insert(self.components.of[id]) && members.iter().any(grows) {
+                let cycle = reachable(&[id], |id| self.calls_within(id).map(|call| call.callee));
+                reasons.push(Reason::new(self.graph, ReasonKind::Recursion, id, &cycle));
+            }
+            reasons.extend(doubts(node).map(|kind| Reason::new(self.graph, kind, id, &[])));
+        }
+        reasons
+    }
+}
+
+/// The bytes that a function holds during `call`, or at its deepest if there is none.
+fn held(node: &Node, call: Option<Call>) -> u64 {
+    let own = node.own.unwrap_or(0);
+    node.total.unwrap_or(match call {
+        Some(Call { is_tail: true, .. }) => 0,
+        Some(_) => own,
+        None => own.saturating_add(node.red_zone),
+    })
+}
+
+fn doubts(node: &Node) -> impl Iterator<Item = ReasonKind> {
+    let faults = [
+        (node.is_dynamic, ReasonKind::DynamicFrame),
+        (node.own.is_none() && !node.is_dynamic, ReasonKind::MissingSize),
+        (node.calls_indirectly && !node.has_pointer_targets, ReasonKind::IndirectCall),
+    ];
+    let faults = faults.into_iter().filter_map(|(applies, kind)| applies.then_some(kind));
+    faults.chain(node.assumptions.iter().copied()).filter(|_| node.total.is_none())
+}
+
+/// `roots` and all that they lead to, the nearest first.
+pub(super) fn reachable<Callees: Iterator<Item = Id>>(
+    roots: &[Id],
+    callees: impl Fn(Id) -> Callees,
+) -> Vec<Id> {
+    let (mut found, mut seen) = (roots.to_vec(), roots.iter().copied().collect::<HashSet<_>>());
+    let mut position = 0;
+    while let Some(&id) = found.get(position) {
+        found.extend(callees(id).filter(|&callee| seen.insert(callee)));
+        position += 1;
+    }
+    found
+}

@@ -1,0 +1,282 @@
+//! Joins the functions of several files by name, as a linker would.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use super::figures::base_name;
+use super::notes::{Claim, Note};
+use crate::demangle::demangled;
+use crate::stack::annotations::split_names;
+use crate::stack::graph::{Call, CallGraph, Id, Node};
+use crate::stack::reason::ReasonKind;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Binding {
+    Strong,
+    Weak,
+    /// A `.ci` file does not say which.
+    LocalOrWeak,
+    Local,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Name<'a> {
+    pub(super) text: &'a str,
+    pub(super) binding: Binding,
+    /// The source file, if the function is static.
+    pub(super) source: Option<&'a str>,
+}
+
+pub(super) enum Callee<'a> {
+    /// The definition at this position in the same file.
+    Own(usize),
+    /// The same, unless it is weak and another file has a strong one of this name.
+    OwnOrStrong(usize, &'a str),
+    /// Whichever definition the linker picks.
+    Name(&'a str),
+    /// The same, when it is first called.
+    Lazy(&'a str),
+    /// What the name means in the caller's source: a static, or else what the linker picks.
+    Visible(&'a str),
+    /// Code where no function starts.
+    Nameless(String),
+}
+
+pub(super) struct Definition<'a> {
+    pub(super) names: Vec<Name<'a>>,
+    pub(super) node: Node,
+    /// Each callee, and whether the call is a tail call.
+    pub(super) calls: Vec<(Callee<'a>, bool)>,
+}
+
+/// What one file defines.
+#[derive(Default)]
+pub(super) struct Unit<'a> {
+    pub(super) name: String,
+    pub(super) is_linked: bool,
+    /// A linker takes a library's strong definition only if it has met no weak one.
+    pub(super) may_be_left_out: bool,
+    pub(super) has_sizes: bool,
+    pub(super) definitions: Vec<Definition<'a>>,
+    pub(super) notes: Vec<Note<'a>>,
+}
+
+/// A name under which a function is defined.
+#[derive(Clone, Copy)]
+struct Defined<'a> {
+    id: Id,
+    name: Name<'a>,
+    overrides: bool,
+}
+
+pub(super) struct Linker<'a> {
+    graph: CallGraph,
+    /// Each unit, less its nodes, and the ids that they got.
+    units: Vec<(Unit<'a>, Range<Id>)>,
+    /// Each name's definitions, in the order of their ids.
+    defined: BTreeMap<&'a str, Vec<Defined<'a>>>,
+    /// What a call to each name from another file reaches.
+    linked: HashMap<String, Id>,
+}
+
+impl<'a> Linker<'a> {
+    pub(super) fn new() -> Self {
+        let mut graph = CallGraph::new();
+        graph.names.demangler = Some(demangled);
+        Self { graph, units: Vec::new(), defined: BTreeMap::new(), linked: HashMap::new() }
+    }
+
+    pub(super) fn has_sizes(&self) -> bool {
+        self.units.iter().any(|(unit, _)| unit.has_sizes)
+    }
+
+    pub(super) fn add(&mut self, mut unit: Unit<'a>) {
+        let first = self.graph.nodes.len();
+        for Definition { names, node, .. } in &mut unit.definitions {
+            let file = names[0].source.filter(|_| unit.is_linked).unwrap_or(&unit.name);
+            let (name, file) = (names[0].text.to_owned(), Some(file.to_owned()));
+            let id = self.graph.add(Node { name, file, ..std::mem::take(node) });
+            for &name in &*names {
+                let overrides = name.binding == Binding::Strong && !unit.may_be_left_out;
+                self.defined.entry(name.text).or_default().push(Defined { id, name, overrides });
+            }
+        }
+        self.units.push((unit, first..self.graph.nodes.len()));
+    }
+
+    pub(super) fn finish(mut self) -> CallGraph {
+        self.choose_definitions();
+        let units = std::mem::take(&mut self.units);
+        for (unit, ids) in &units {
+            for (definition, caller) in unit.definitions.iter().zip(ids.clone()) {
+                for (callee, is_tail) in &definition.calls {
+                    let callees = self.resolve(callee, definition, ids);
+                    let is_defined = |&id: &Id| self.graph.nodes[id].own.is_some();
+                    // A library's function has a stated total or nothing, and a total covers this.
+                    let is_lazy =
+                        matches!(callee, Callee::Lazy(_)) && callees.iter().any(is_defined);
+                    let node = &mut self.graph.nodes[caller];
+                    node.calls
+                        .extend(callees.iter().map(|&callee| Call { callee, is_tail: *is_tail }));
+                    if is_lazy && !node.assumptions.contains(&ReasonKind::LazyBinding) {
+                        node.assumptions.push(ReasonKind::LazyBinding);
+                    }
+                }
+                let calls = &mut self.graph.nodes[caller].calls;
+                calls.sort_unstable();
+                calls.dedup_by_key(|call| call.callee);
+            }
+        }
+        // Lists of callees come first, since they can bring in names that other notes are about.
+        for lists in [true, false] {
+            for (unit, ids) in &units {
+                let notes =
+                    unit.notes.iter().filter(|n| matches!(n.claim, Claim::Calls(_)) == lists);
+                notes.for_each(|note| self.apply(note, unit.is_linked, ids));
+            }
+        }
+        // Copies of an inline function are all workers, or the mark is not relied on.
+        for id in 0..self.graph.nodes.len() {
+            let nodes = &mut self.graph.nodes;
+            if nodes[id].is_choice {
+                nodes[id].is_worker =
+                    nodes[id].calls.iter().all(|call| nodes[call.callee].is_worker);
+            }
+        }
+        self.graph
+    }
+
+    /// A strong definition wins. Among equals the choice is the linker's, so the worst counts.
+    fn choose_definitions(&mut self) {
+        for (&name, definitions) in &self.defined {
+            let (statics, mut rivals): (Vec<Defined<'_>>, Vec<_>) =
+                definitions.iter().partition(|defined| defined.name.binding == Binding::Local);
+            statics.iter().for_each(|defined| self.graph.names.add(name, defined.id));
+            if rivals.iter().any(|defined| defined.overrides) {
+                let maybe_static = rivals.iter().filter(|d| d.name.binding == Binding::LocalOrWeak);
+                maybe_static.for_each(|defined| self.graph.names.add(name, defined.id));
+                rivals.retain(|defined| defined.overrides);
+            }
+            let id = match *rivals {
+                [] => continue,
+                [only] => only.id,
+                _ => self.graph.add(Node {
+                    name: name.to_owned(),
+                    own: Some(0),
+                    calls: rivals.iter().map(|d| Call { callee: d.id, is_tail: true }).collect(),
+                    is_choice: true,
+                    ..Node::default()
+                }),
+            };
+            self.graph.names.add(name, id);
+            self.linked.insert(name.to_owned(), id);
+        }
+    }
+
+    fn linked(&mut self, name: &str) -> Id {
+        if let Some(&id) = self.linked.get(name) {
+            return id;
+        }
+        let id = self.graph.add_unknown(name);
+        self.linked.insert(name.to_owned(), id);
+        id
+    }
+
+    /// The definitions of `name` in one unit.
+    fn within(&self, name: &str, ids: &Range<Id>) -> impl Iterator<Item = &Defined<'a>> {
+        let all = self.defined.get(name).map_or(&[][..], Vec::as_slice);
+        let before = |id| all.partition_point(|defined| defined.id < id);
+        all[before(ids.start)..before(ids.end)].iter()
+    }
+
+    fn resolve(
+        &mut self,
+        callee: &Callee<'_>,
+        caller: &Definition<'_>,
+        ids: &Range<Id>,
+    ) -> Vec<Id> {
+        match *callee {
+            Callee::Own(position) => vec![ids.start + position],
+            Callee::OwnOrStrong(position, name) => {
+                let strong = self.defined[name].iter().any(|defined| defined.overrides);
+                [ids.start + position]
+                    .into_iter()
+                    .chain(strong.then(|| self.linked(name)))
+                    .collect()
+            }
+            Callee::Nameless(ref name) => vec![self.linked(name)],
+            Callee::Name(name) | Callee::Lazy(name) | Callee::Visible(name) => {
+                let source = caller.names[0].source;
+                // Only a static indirect function is both local and looked up.
+                let statics = self.within(name, ids).filter(|defined| {
+                    let is_visible = match callee {
+                        Callee::Visible(_) => source
+                            .is_none_or(|_| defined.name.source.is_none_or(|s| Some(s) == source)),
+                        _ => !self.linked.contains_key(name),
+                    };
+                    defined.name.binding == Binding::Local && is_visible
+                });
+                let mut found: Vec<_> = statics.map(|defined| defined.id).collect();
+                if found.is_empty()
+                    || self.within(name, ids).any(|d| d.name.binding != Binding::Local)
+                {
+                    found.push(self.linked(name));
+                }
+                found
+            }
+        }
+    }
+
+    /// The functions that `name` means where a note stood: its own file's, or else a global one.
+    /// Another source's static is never meant.
+    fn meant(&self, name: &str, note: &Note<'_>, is_linked: bool, ids: &Range<Id>) -> Vec<Id> {
+        let nodes = &self.graph.nodes;
+        let named = self.graph.named_with_clones(name);
+        let symbols = named.iter().map(|&id| &*nodes[id].name).chain([name]);
+        let mut symbols: Vec<_> = symbols.collect();
+        symbols.sort_unstable();
+        symbols.dedup();
+        let own = || symbols.iter().flat_map(|symbol| self.within(symbol, ids));
+        let is_ours = |defined: &&Defined<'_>| {
+            let is_same = |source| base_name(source) == base_name(note.source);
+            !is_linked || note.source.is_empty() || defined.name.source.is_some_and(is_same)
+        };
+        // A global function's clones are static, and have the source that it has.
+        let has_static = own().filter(is_ours).any(|defined| defined.name.text == name);
+        let is_global = |defined: &&Defined<'_>| !has_static && defined.name.source.is_none();
+        let mut found: Vec<_> =
+            own().filter(|d| is_ours(d) || is_global(d)).map(|d| d.id).collect();
+        if found.is_empty() {
+            found.extend(symbols.iter().filter_map(|&symbol| self.linked.get(symbol)));
+        }
+        found
+    }
+
+    /// A note on a function that the compiler has inlined away applies to nothing.
+    fn apply(&mut self, note: &Note<'_>, is_linked: bool, ids: &Range<Id>) {
+        let mut callees = Vec::new();
+        if let Claim::Calls(list) = note.claim {
+            for name in split_names(list) {
+                // A pointer can come from anywhere, so other files' statics count as a last resort.
+                let meant = self.meant(name, note, is_linked, ids);
+                let is_weak = |id: &Id| {
+                    let mut own = self.within(name, ids);
+                    own.any(|defined| defined.id == *id && defined.name.binding == Binding::Weak)
+                };
+                let replacement = meant.iter().any(is_weak).then(|| self.linked(name));
+                let meant = if meant.is_empty() { self.graph.named(name) } else { meant };
+                callees.extend(if meant.is_empty() { vec![self.linked(name)] } else { meant });
+                callees.extend(replacement);
+            }
+        }
+        for id in self.graph.with_choices(self.meant(note.function, note, is_linked, ids)) {
+            let node = &mut self.graph.nodes[id];
+            match note.claim {
+                _ if node.is_choice => {}
+                Claim::Total(bytes) => node.total = node.total.max(Some(bytes)),
+                Claim::Calls(_) => node.state_pointer_targets(callees.iter().copied()),
+                Claim::Worker => node.is_worker = true,
+            }
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The text files that compilers write beside objects: `.su` has sizes, and gcc's `.ci` has calls.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::figures::{Figure, Figures};
+use super::link::{Binding, Callee, Definition, Name, Unit};
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::stack::graph::Node;
+use crate::stack::reason::ReasonKind;
+
+/// One function that a side file describes.
+pub(super) struct Entry<'a> {
+    /// The symbol or, in gcc's `.su` files, a readable name.
+    pub(super) name: &'a str,
+    pub(super) source: &'a str,
+    pub(super) figure: Option<Figure>,
+    /// In a `.ci` file, the name carries its source: it is static, weak or a template.
+    has_prefix: bool,
+    pub(super) callees: Vec<&'a str>,
+    pub(super) calls_indirectly: bool,
+}
+
+pub(super) struct SideFile<'a> {
+    pub(super) name: &'a str,
+    pub(super) has_calls: bool,
+    pub(super) entries: Vec<Entry<'a>>,
+}
+
+impl<'a> SideFile<'a> {
+    pub(super) fn parse(name: &'a str, bytes: &'a [u8]) -> Result<Self> {
+        let text = str::from_utf8(bytes).map_err(|_| syntax("this is not UTF-8 text".into()))?;
+        let has_calls = Path::new(name).extension().is_some_and(|e| e.eq_ignore_ascii_case("ci"));
+        let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
+        let entries = if has_calls {
+            call_graph(lines, name)?
+        } else {
+            let entry = |(line, number)| {
+                usage_line(line).ok_or_else(|| {
+                    let line = excerpt(line);
+                    syntax(format!(
+                        "`{line}` is no line from -fstack-usage; is the file cut short?"
+                    ))
+                    .in_file(name, Some(number))
+                })
+            };
+            lines.map(entry).collect::<Result<_>>()?
+        };
+        Ok(Self { name, has_calls, entries })
+    }
+
+    /// Its functions, when no object has their code.
+    pub(super) fn unit(&'a self, figures: &Figures<'a>) -> Unit<'a> {
+        // Nothing says that the code is not for x86-64.
+        const RETURN_ADDRESS: u64 = 8;
+        const RED_ZONE: u64 = 128;
+        let positions: HashMap<_, _> = self.entries.iter().map(|e| e.name).zip(0..).collect();
+        let definition = |entry: &Entry<'a>| {
+            let figure = entry.figure.or_else(|| figures.beside(self, entry));
+            let callee = |&name: &&'a str| match positions.get(name) {
+                Some(&own) if self.entries[own].has_prefix => Callee::OwnOrStrong(own, name),
+                Some(&own) => Callee::Own(own),
+                None => Callee::Name(name),
+            };
+            let binding = if entry.has_prefix { Binding::LocalOrWeak } else { Binding::Strong };
+            let node = Node {
+                own: figure.map(|figure| figure.with_return_address(RETURN_ADDRESS)),
+                red_zone: RED_ZONE,
+                is_dynamic: figure.is_some_and(|figure| figure.is_dynamic),
+                calls_indirectly: entry.calls_indirectly,
+                assumptions: Vec::from_iter((!self.has_calls).then_some(ReasonKind::CallsUnknown)),
+                ..Node::default()
+            };
+            Definition {
+                names: vec![Name { text: entry.name, binding, source: None }],
+                node,
+                calls: entry.callees.iter().map(|name| (callee(name), false)).collect(),
+            }
+        };
+        let definitions: Vec<_> = self.entries.iter().map(definition).collect();
+        let has_sizes = definitions.iter().any(|definition| definition.node.own.is_some());
+        Unit { name: self.name.to_owned(), definitions, has_sizes, ..Unit::default() }
+    }
+}
+
+fn syntax(message: String) -> Error {
+    Error::new(ErrorKind::Syntax, message)
+}
+
+/// `FILE:LINE:COLUMN:NAME` from gcc or `FILE:LINE:NAME` from clang, the bytes and a qualifier.
+fn usage_line(line: &str) -> Option<Entry<'_>> {
+    let (rest, qualifier) = line.rsplit_once(char::is_whitespace)?;
+    let (place, bytes) = rest.trim_end().rsplit_once(char::is_whitespace)?;
+    let place = place.trim_end();
+    let after_number = |text| {
+        let (number, rest) = str::split_once(text, ':')?;
+        number.parse::<u64>().ok().map(|_| rest)
+    };
+    // A path may hold colons, and so may a name.
+    let located = place.match_indices(':').find_map(|(colon, _)| {
+        after_number(&place[colon + 1..]).map(|rest| (&place[..colon], rest))
+    });
+    let (source, rest) = located.or_else(|| place.rsplit_once(':'))?;
+    let name = after_number(rest);
+    let figure = Some(figure(bytes, qualifier, name.is_some())?);
+    let name = name.unwrap_or(rest);
+    Some(Entry {
+        name,
+        source,
+        figure,
+        has_prefix: false,
+        callees: vec![],
+        calls_indirectly: false,
+    })
+}
+
+fn figure(bytes: &str, qualifier: &str, is_gccs: bool) -> Option<Figure> {
+    let is_dynamic = match qualifier {
+        "static" | "dynamic,bounded" => false,
+        "dynamic" => true,
+        _ => return None,
+    };
+    Some(Figure { bytes: bytes.parse().ok()?, is_gccs, is_dynamic })
+}
+
+/// The text in quotes after `key` on a line of a `.ci` file.
+fn quoted<'a>(line: &'a str, key: &str) -> Option<&'a str> {
+    let (_, rest) = line.split_once(key)?;
+    rest.trim_start().strip_prefix('"')?.split_once('"').map(|(text, _)| text)
+}
+
+/// The symbol in a title, which may start with its source. gcc marks an `asm` name with `*`.
+fn symbol(title: &str) -> &str {
+    title.rsplit(':').next().unwrap_or(title).trim_start_matches('*')
+}
+
+fn call_graph<'a>(
+    lines: impl Iterator<Item = (&'a str, u64)>,
+    file: &str,
+) -> Result<Vec<Entry<'a>>> {
+    let mut entries = Vec::<Entry<'a>>::new();
+    let (mut source, mut positions) = (None, HashMap::new());
+    for (line, number) in lines {
+        let mut read = || {
+            match (line.split_once(':').map_or(line, |(item, _)| item), source) {
+                ("graph", None) => source = Some(quoted(line, "title:")?),
+                ("}", Some(_)) => source = None,
+                // An ellipse is only declared here.
+                ("node", Some(_)) if line.trim_end_matches([' ', '}']).ends_with("ellipse") => {}
+                ("node", Some(source)) => {
+                    let title = quoted(line, "title:")?;
+                    // The label starts with a C++ signature, which may have quotes in it.
+                    let size =
+                        line.split(r"\n").skip(1).find_map(|part| part.split_once(" bytes ("));
+                    let figure = match size {
+                        Some((bytes, rest)) => Some(figure(bytes, rest.split_once(')')?.0, true)?),
+                        None => None,
+                    };
+                    positions.insert(title, entries.len());
+                    entries.push(Entry {
+                        name: symbol(title),
+                        source,
+                        figure,
+                        has_prefix: title.contains(':'),
+                        callees: Vec::new(),
+                        calls_indirectly: false,
+                    });
+                }
+                ("edge", Some(_)) => {
+                    let caller = &mut entries[*positions.get(quoted(line, "sourcename:")?)?];
+                    match quoted(line, "targetname:")? {
+                        "__indirect_call" => caller.calls_indirectly = true,
+                        callee => caller.callees.push(symbol(callee)),
+                    }
+                }
+                _ => return None,
+            }
+            Some(())
+        };
+        read().ok_or_else(|| {
+            let line = excerpt(line);
+            syntax(format!("`{line}` is no line from -fcallgraph-info=su; is the file cut short?"))
+                .in_file(file, Some(number))
+        })?;
+    }
+    match source {
+        Some(_) => {
+            Err(syntax("the file is truncated; write it again with -fcallgraph-info=su".into()))
+        }
+        None => Ok(entries),
+    }
+}

@@ -1,0 +1,5 @@
+//! Stack bounds.
+#![cfg(feature = "stack")]
+
+mod painted;
+mod tools;

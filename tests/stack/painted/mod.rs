@@ -1,0 +1,120 @@
+//! Bounds against the stack that generated programs really use. Run by `.ci/compare/stack.sh`.
+
+mod generator;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use vertexcost::file::read_call_graph;
+use vertexcost::stack::{ReasonKind, Verdict};
+
+use self::generator::{Program, Random, program};
+use crate::tools::{HEADER_FOLDER, run};
+
+const HARNESS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stack/painted/harness.c");
+
+/// Options that change frames, calls or tables. Each build gets some.
+const OPTIONS: &[&str] = &[
+    "-fPIC",
+    "-fno-pie",
+    "-fno-plt",
+    "-fno-omit-frame-pointer",
+    "-ffunction-sections",
+    "-fstack-clash-protection",
+];
+
+struct Machine {
+    gcc: &'static str,
+    clang: &'static str,
+    emulator: &'static str,
+}
+
+#[test]
+#[ignore = "needs gcc and clang-19 on x86-64"]
+fn x86_64() {
+    compare(&Machine { gcc: "gcc", clang: "clang-19", emulator: "" });
+}
+
+#[test]
+#[ignore = "needs a cross gcc, clang-19 and qemu"]
+fn aarch64() {
+    let clang = "clang-19 --target=aarch64-linux-gnu";
+    compare(&Machine { gcc: "aarch64-linux-gnu-gcc", clang, emulator: "qemu-aarch64" });
+}
+
+fn compare(machine: &Machine) {
+    let count: u64 = std::env::var("STACK_PROGRAMS").map_or(12, |count| count.parse().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    run(folder, &format!("{} -O2 -ffreestanding -c {HARNESS}", machine.gcc));
+    // For each kind of input, by how much each bound exceeded the use, and how many had none.
+    let mut results = BTreeMap::<String, (Vec<u64>, usize)>::new();
+    let mut faults = Vec::new();
+    for seed in 0..count {
+        let mut random = Random(seed);
+        let program = program(&mut random);
+        for (name, source) in ["a.c", "b.c"].into_iter().zip(&program.sources) {
+            std::fs::write(folder.join(name), source).unwrap();
+        }
+        for (compiler, level) in ["gcc", "clang"].into_iter().flat_map(|c| [(c, 0), (c, 1), (c, 2)])
+        {
+            let (command, inputs) = toolchain(machine, compiler);
+            let options =
+                [(); 2].map(|()| if random.below(2) == 0 { "" } else { random.pick(OPTIONS) });
+            let build = format!("{command} -O{level} {}", options.join(" "));
+            run(folder, &format!("{build} -w -I {HEADER_FOLDER} -c a.c b.c"));
+            run(folder, &format!("{} -nostdlib -static a.o b.o harness.o -o program", machine.gcc));
+            let output = run(folder, &format!("{} ./program", machine.emulator));
+            let used = u64::from_le_bytes(output.try_into().unwrap());
+            for files in inputs {
+                let (excesses, others) = results.entry(format!("{compiler}: {files}")).or_default();
+                match excess(folder, files, &program, used) {
+                    Ok(Some(excess)) => excesses.push(excess),
+                    Ok(None) => *others += 1,
+                    Err(fault) => faults.push(format!("seed {seed}, {build}, {files}: {fault}")),
+                }
+            }
+        }
+    }
+    for (inputs, (excesses, others)) in &mut results {
+        excesses.sort_unstable();
+        let [median, high, most] = [50, 90, 100].map(|p| excesses[(excesses.len() - 1) * p / 100]);
+        println!(
+            "{inputs}: {} bounded, {others} not; excess: median {median}, 90th percentile {high}, most {most}",
+            excesses.len()
+        );
+        if median > 136 {
+            faults.push(format!("{inputs}: the median excess is {median}"));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// The command that compiles, and each set of files to analyse.
+fn toolchain(machine: &Machine, compiler: &str) -> (String, &'static [&'static str]) {
+    match compiler {
+        "gcc" => (
+            format!("{} -fstack-usage -fcallgraph-info=su", machine.gcc),
+            &["a.o a.su b.o b.su", "a.o a.ci b.o b.ci", "program a.su b.su", "a.ci b.ci"],
+        ),
+        _ => (format!("{} -fstack-size-section", machine.clang), &["a.o b.o", "program"]),
+    }
+}
+
+fn excess(folder: &Path, files: &str, program: &Program, used: u64) -> Result<Option<u64>, String> {
+    let graph = read_call_graph(files.split(' ').map(|file| folder.join(file)));
+    let bound = graph.and_then(|graph| graph.bound("entry")).map_err(|error| error.to_string())?;
+    // Alone, `.ci` files have neither the annotations nor the aliases.
+    let is_expected = |kind| match files {
+        "a.ci b.ci" => matches!(kind, ReasonKind::IndirectCall | ReasonKind::MissingSize),
+        _ => false,
+    };
+    match (bound.verdict(), bound.bytes()) {
+        (Verdict::Bounded, Some(bytes)) if bytes >= used => Ok(Some(bytes - used)),
+        (Verdict::Unbounded, _) if program.may_be_unbounded => Ok(None),
+        (Verdict::Unbounded, _) if bound.reasons().iter().all(|r| is_expected(r.kind())) => {
+            Ok(None)
+        }
+        _ => Err(format!("{used} bytes were used, but\n{bound}")),
+    }
+}
