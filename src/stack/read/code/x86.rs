@@ -141,8 +141,16 @@ fn result(decoded: &Decoded) -> Option<(Register, Expression)> {
         return Some((RAX, Expression::Extended(RAX)));
     }
     let register = decoded.op0_register();
-    let to = general(register).filter(|_| register.size() >= 4)?;
-    let immediate = decoded.try_immediate(1).ok();
+    let (to, immediate) = (general(register)?, decoded.try_immediate(1).ok());
+    if register.size() < 4 {
+        // gcc aligns to 256 or 65,536 bytes by clearing the low part of the stack pointer.
+        let clears = match decoded.mnemonic() {
+            Mnemonic::Mov => immediate == Some(0),
+            other => other == Mnemonic::Xor && decoded.op1_register() == register,
+        };
+        return (clears && to == RSP)
+            .then(|| (to, Expression::Aligned(to, 1 << (8 * register.size()))));
+    }
     let value = match (decoded.mnemonic(), immediate, whole(decoded, 1)) {
         (Mnemonic::Mov, ..) => operand(decoded, 1),
         _ if !register.is_gpr64() => return None,
