@@ -6,12 +6,17 @@ use cpp_demangle::{DemangleOptions, Symbol};
 
 /// The Rust or C++ name behind a symbol, or the symbol itself.
 pub(crate) fn demangled(symbol: &str) -> String {
-    demangle(symbol, DemangleOptions::new())
+    demangle(symbol, options())
 }
 
 /// As [`demangled`], without the return type and the parameters.
 pub(crate) fn demangled_without_types(symbol: &str) -> String {
-    demangle(symbol, DemangleOptions::new().no_params().no_return_type())
+    demangle(symbol, options().no_params().no_return_type())
+}
+
+/// Template arguments read as in the source: `256`, not `(unsigned int)256`.
+fn options() -> DemangleOptions {
+    DemangleOptions::new().hide_expression_literal_types()
 }
 
 fn demangle(symbol: &str, options: DemangleOptions) -> String {

@@ -51,7 +51,9 @@ impl CodeObject {
     }
 
     pub(super) fn add(&mut self, name: &[u8], compiled: Compiled) {
-        self.kernels.push((String::from_utf8_lossy(name).into_owned(), compiled));
+        // The lossy conversion is several times slower, even on valid text.
+        let name = str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Into::into);
+        self.kernels.push((name.into_owned(), compiled));
     }
 
     fn read(span: Span<'_>, is_for_family: bool) -> Result<Self> {

@@ -229,9 +229,12 @@ impl Library {
         for code in &self.uncompiled {
             languages.entry(code.language).or_default().extend(code.arch.as_deref());
         }
-        let phrases = languages.into_iter().map(|(language, archs)| match archs.is_empty() {
-            true => language.to_owned(),
-            false => format!("{language} for {}", archs.join(", ")),
+        let phrases = languages.into_iter().map(|(language, mut archs)| {
+            archs.sort_by_key(|arch| arch.len());
+            match archs.is_empty() {
+                true => language.to_owned(),
+                false => format!("{language} for {}", archs.join(", ")),
+            }
         });
         phrases.collect::<Vec<_>>().join(" and ")
     }

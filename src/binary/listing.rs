@@ -79,6 +79,22 @@ pub(crate) struct Row<'a> {
     pub(crate) llvm_waves_per_simd: Option<u64>,
 }
 
+/// A library as JSON.
+#[derive(Serialize)]
+pub(crate) struct Listing<'a, Rows> {
+    format: u64,
+    file: &'a str,
+    kernels: Rows,
+    faults: Vec<Fault<'a>>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Fault<'a> {
+    offset: Option<u64>,
+    message: &'a str,
+}
+
 impl Library {
     /// Keeps the kernels whose linked or demangled name contains `text`, in any letter case.
     ///
@@ -176,6 +192,13 @@ impl Library {
         }
     }
 
+    pub(crate) fn listing<Rows>(&self, kernels: Rows) -> Listing<'_, Rows> {
+        let faults = self.faults().iter();
+        let faults =
+            faults.map(|it| Fault { offset: it.offset(), message: it.message() }).collect();
+        Listing { format: FORMAT, file: self.file(), kernels, faults, notes: self.notes() }
+    }
+
     pub(crate) fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         self.demangle_all();
         self.kernels.iter().map(|kernel| self.row(kernel))
@@ -223,25 +246,6 @@ impl Serialize for Library {
             }
         }
 
-        #[derive(Serialize)]
-        struct Fault<'a> {
-            offset: Option<u64>,
-            message: &'a str,
-        }
-
-        #[derive(Serialize)]
-        struct Listing<'a> {
-            format: u64,
-            file: &'a str,
-            kernels: Rows<'a>,
-            faults: Vec<Fault<'a>>,
-            notes: Vec<String>,
-        }
-
-        let faults = self.faults().iter();
-        let faults =
-            faults.map(|it| Fault { offset: it.offset(), message: it.message() }).collect();
-        let (file, notes) = (self.file(), self.notes());
-        Listing { format: FORMAT, file, kernels: Rows(self), faults, notes }.serialize(serializer)
+        self.listing(Rows(self)).serialize(serializer)
     }
 }

@@ -98,14 +98,14 @@ impl Library {
         self.demangle_all();
         let full: BTreeMap<_, _> =
             self.kernels.iter().map(|kernel| (kernel.name(), kernel.demangled())).collect();
-        let wanted = without_spaces(name);
+        let wanted = plain(name);
         // A whole name wins over one that lacks its namespaces.
         let (mut whole, mut partial, mut families) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (&linked, &demangled) in &full {
             let instance = demangled_without_types(linked);
             let family = instance.split('<').next().unwrap_or_default();
             let signature = demangled.strip_prefix("void ").unwrap_or(demangled);
-            let forms = [demangled, signature, &instance, family].map(without_spaces);
+            let forms = [demangled, signature, &instance, family].map(plain);
             let mut before = forms.iter().filter_map(|form| form.strip_suffix(&wanted));
             if before.clone().any(str::is_empty) {
                 whole.push(linked);
@@ -126,8 +126,18 @@ impl Library {
     }
 }
 
-fn without_spaces(name: &str) -> String {
-    name.split_whitespace().collect()
+/// A name without what demanglers differ in: spaces, and the type of a number, as in `256u` or
+/// `(Order)1`.
+fn plain(name: &str) -> String {
+    let mut plain = String::with_capacity(name.len());
+    let unspaced: String = name.split_whitespace().collect();
+    for part in unspaced.split_inclusive(['<', '>', ',']) {
+        let (argument, mark) = part.split_at(part.trim_end_matches(['<', '>', ',']).len());
+        let cast = argument.strip_prefix('(').and_then(|cast| cast.rsplit_once(')'));
+        let number = cast.map_or(argument, |(_, value)| value).trim_end_matches(['u', 'l']);
+        plain.extend([if number.parse::<i128>().is_ok() { number } else { argument }, mark]);
+    }
+    plain
 }
 
 fn ambiguous(name: &str, several: &[&str], full: &BTreeMap<&str, &str>) -> Error {

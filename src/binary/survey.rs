@@ -57,7 +57,8 @@ impl<'a> Survey<'a> {
                 self.search(file)?;
             }
         } else if containers::starts_one(&start) {
-            self.containers(file)?;
+            let outcome = self.containers(file);
+            self.pieces.extend(outcome.err().map(Piece::Fault));
         } else if let Some(language) = language(&start) {
             self.pieces.push(Piece::uncompiled(language, None));
         } else {

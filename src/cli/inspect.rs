@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use super::output::{Outcome, Output, check, complain};
+use super::output::{Format, Outcome, Output, check, complain};
 use crate::binary::{Figure, Library, Reader};
 use crate::cost::Registry;
 use crate::error::Result;
+use crate::report::kernels::{write_csv, write_json};
 
 /// List the GPU kernels of a binary, with their registers, memory and occupancy
 #[derive(clap::Args)]
@@ -55,7 +56,13 @@ impl Inspect {
         let library = self.name.as_deref().into_iter().try_fold(library, Library::named)?;
         let library = self.block.into_iter().fold(library, Library::with_block);
         let library = self.sort.into_iter().fold(library, Library::sorted_by);
-        output.report(&library)?;
+        match output.format() {
+            Format::Json => write_json(&library, output.stream())?,
+            Format::Csv(list) if list.as_ref().is_none_or(|list| list == "kernels") => {
+                write_csv(&library, output.stream())?;
+            }
+            _ => output.report(&library)?,
+        }
         check(library.faults().is_empty())
     }
 }

@@ -74,6 +74,15 @@ impl Output {
         matches!(self.format, Format::Csv(_))
     }
 
+    pub(super) fn format(&self) -> &Format {
+        &self.format
+    }
+
+    /// For a result that is too large to be formatted whole.
+    pub(super) fn stream(&mut self) -> &mut impl Write {
+        &mut self.stdout
+    }
+
     /// Prints a result as tables, as one JSON object or as CSV.
     pub(super) fn report(&mut self, result: &(impl Display + Serialize)) -> Outcome {
         match &self.format {

@@ -1,66 +1,118 @@
 //! The kernels of a binary, and a launch of one, as text.
 
+use std::collections::HashMap;
 use std::fmt;
+
+use rayon::prelude::*;
 
 use super::Table;
 use super::text::{grouped, joined, percent, printable};
 use crate::binary::{LaunchPlan, Library, Row};
+use crate::gpu::Limit;
 
-/// A heading, and the cell of a kernel that has the figure.
-type Column = (&'static str, fn(&Row<'_>) -> Option<String>);
-
-fn number(figure: Option<impl ToString>) -> Option<String> {
-    figure.map(|figure| figure.to_string())
+/// What the table shows of a kernel besides its name.
+#[derive(PartialEq, Eq, Hash)]
+struct Figures<'a> {
+    target: &'a str,
+    registers: [Option<u32>; 2],
+    scalar: Option<u32>,
+    spills: Option<u32>,
+    shared: Option<u64>,
+    stack: (Option<u64>, bool),
+    block: Option<u64>,
+    blocks: Option<u64>,
+    occupancy_bits: Option<u64>,
+    limit: Option<Limit>,
 }
 
-const NUMBERS: [Column; 8] = [
-    ("registers", |row| match (row.registers, row.reserved_registers) {
-        (Some(used), Some(reserved)) => Some(format!("{used} of {reserved}")),
-        (used, _) => number(used),
-    }),
-    ("scalar", |row| number(row.scalar_registers)),
-    ("spills", |row| number(row.spills)),
-    ("shared", |row| number(row.shared_bytes)),
-    ("stack", |row| match row.dynamic_stack {
-        true => Some(format!("{}+", row.stack_bytes.unwrap_or(0))),
-        false => number(row.stack_bytes),
-    }),
-    ("block", |row| number(row.block)),
-    ("blocks/unit", |row| number(row.blocks_per_unit)),
-    ("occupancy", |row| row.occupancy.map(|fraction| percent(fraction, 1.0))),
-];
+impl<'a> Figures<'a> {
+    const NUMBERS: [&'static str; 8] =
+        ["registers", "scalar", "spills", "shared", "stack", "block", "blocks/unit", "occupancy"];
 
-fn cells(row: &Row<'_>, columns: &[Column]) -> Vec<String> {
-    let limit = row.limited_by.map(|limit| limit.spelling().to_owned());
-    let figures = columns.iter().map(|(_, cell)| cell(row)).chain([limit]);
-    let figures = figures.map(|cell| cell.unwrap_or_else(|| "-".to_owned()));
-    // Every kernel returns nothing.
-    let name = row.demangled.strip_prefix("void ").unwrap_or(row.demangled);
-    [row.target.to_owned()].into_iter().chain(figures).chain([name.to_owned()]).collect()
+    fn of(row: &Row<'a>) -> Self {
+        Self {
+            target: row.target,
+            registers: [row.registers, row.reserved_registers],
+            scalar: row.scalar_registers,
+            spills: row.spills,
+            shared: row.shared_bytes,
+            stack: (row.stack_bytes, row.dynamic_stack),
+            block: row.block,
+            blocks: row.blocks_per_unit,
+            occupancy_bits: row.occupancy.map(f64::to_bits),
+            limit: row.limited_by,
+        }
+    }
+
+    /// The target, [`Figures::NUMBERS`] and the limit.
+    fn cells(&self) -> Vec<String> {
+        fn shown(figure: Option<impl ToString>) -> String {
+            figure.map_or_else(|| "-".to_owned(), |figure| figure.to_string())
+        }
+        let registers = match self.registers {
+            [Some(used), Some(reserved)] => format!("{used} of {reserved}"),
+            [used, _] => shown(used),
+        };
+        let stack = match self.stack {
+            (known, true) => format!("{}+", known.unwrap_or(0)),
+            (bytes, false) => shown(bytes),
+        };
+        vec![
+            self.target.to_owned(),
+            registers,
+            shown(self.scalar),
+            shown(self.spills),
+            shown(self.shared),
+            stack,
+            shown(self.block),
+            shown(self.blocks),
+            shown(self.occupancy_bits.map(|bits| percent(f64::from_bits(bits), 1.0))),
+            shown(self.limit),
+        ]
+    }
 }
 
-/// The columns that say something for this library's vendors.
-fn columns(library: &Library) -> Vec<Column> {
-    let mut used = library.kernels().iter().map(|kernel| kernel.resources());
-    let has_amd = used.any(|resources| resources.scalar_registers().is_some());
-    NUMBERS
-        .into_iter()
-        .filter(|(name, _)| has_amd || !["scalar", "spills"].contains(name))
-        .collect()
+/// Every kernel returns nothing, so saying so tells nothing.
+fn without_void(demangled: &str) -> &str {
+    demangled.strip_prefix("void ").unwrap_or(demangled)
 }
 
 impl fmt::Display for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns = columns(self);
-        let headings = columns.iter().map(|column| column.0);
-        let mut table = Table::new().text(["target"]).numbers(headings).text(["limit", "kernel"]);
-        self.rows().for_each(|row| table.row(cells(&row, &columns)));
-        let count = self.kernels().len();
-        let plural = if count == 1 { "" } else { "s" };
+        let kernels = self.kernels().par_iter();
+        let all: Vec<_> = kernels.map(|kernel| Figures::of(&self.row(kernel))).collect();
+        let has_amd = all.iter().any(|figures| figures.scalar.is_some());
+        let is_shown = |column: usize| has_amd || !(2..4).contains(&column);
+        let headings = (1..).zip(Figures::NUMBERS).filter(|&(column, _)| is_shown(column));
+        let mut table = Table::new()
+            .text(["target"])
+            .numbers(headings.map(|it| it.1))
+            .text(["limit", "kernel"]);
+
+        // Most kernels of a large library share their figures, so each set is laid out once.
+        // A dot stands in for the name.
+        let mut laid_out = HashMap::new();
+        let line_of = |figures| {
+            let next = laid_out.len() + 1;
+            *laid_out.entry(figures).or_insert_with_key(|figures: &&Figures<'_>| {
+                let cells = figures.cells().into_iter().enumerate().filter(|it| is_shown(it.0));
+                table.row(cells.map(|it| it.1).chain([".".to_owned()]));
+                next
+            })
+        };
+        let order: Vec<_> = all.iter().map(line_of).collect();
+        let table = table.to_string();
+        let lines: Vec<_> = table.lines().map(|line| line.trim_end_matches('.')).collect();
+        writeln!(f, "{}", lines[0])?;
+        for (kernel, line) in self.kernels().iter().zip(order) {
+            writeln!(f, "{}{}", lines[line], printable(without_void(kernel.demangled())))?;
+        }
+
+        let plural = if all.len() == 1 { "" } else { "s" };
         writeln!(
             f,
-            "{table}\n{} kernel{plural} in {}",
-            grouped(count as u64),
+            "\n{} kernel{plural} in {}",
+            grouped(all.len() as u64),
             printable(self.file())
         )?;
         self.notes().iter().try_for_each(|note| writeln!(f, "note: {}", printable(note)))
@@ -69,17 +121,66 @@ impl fmt::Display for Library {
 
 /// The table that a snapshot stores: nothing in it depends on the order or place of the code.
 pub(crate) fn snapshot(library: &Library) -> String {
-    let mut rows: Vec<_> = library.rows().map(|row| cells(&row, &NUMBERS)).collect();
-    rows.sort_by(|a, b| (a.last(), a).cmp(&(b.last(), b)));
-    rows.dedup();
-    let headings = NUMBERS.iter().map(|column| column.0);
+    let rows = library.rows().map(|row| (without_void(row.demangled), Figures::of(&row).cells()));
     // Padding keeps one row's change from moving the others.
     let mut table = Table::new()
         .text(["target                "])
-        .steady_numbers(headings)
+        .steady_numbers(Figures::NUMBERS)
         .text(["limit           ", "kernel"]);
-    rows.into_iter().for_each(|row| table.row(row));
+    for (name, cells) in rows.collect::<std::collections::BTreeSet<_>>() {
+        table.row(cells.into_iter().chain([name.to_owned()]));
+    }
     table.to_string()
+}
+
+/// Writes the library's JSON with a kernel on each line. All cores format it, a batch at a time.
+#[cfg(feature = "cli")]
+pub(crate) fn write_json(library: &Library, mut out: impl std::io::Write) -> std::io::Result<()> {
+    let rest = serde_json::to_string(&library.listing([(); 0]))?;
+    // Quotes within strings are escaped, so this is the key.
+    let (before, after) = rest.split_at(rest.find(r#""kernels":["#).unwrap_or(0) + 11);
+    out.write_all(before.as_bytes())?;
+    let mut leading_comma = 1;
+    for batch in library.kernels().chunks(8192) {
+        let parts = batch.par_chunks(256).map(|kernels| {
+            let mut text = Vec::with_capacity(kernels.len() * 1024);
+            for kernel in kernels {
+                text.extend(b",\n");
+                serde_json::to_writer(&mut text, &library.row(kernel))?;
+            }
+            Ok(text)
+        });
+        for text in parts.collect::<serde_json::Result<Vec<_>>>()? {
+            out.write_all(&text[std::mem::take(&mut leading_comma)..])?;
+        }
+    }
+    writeln!(out, "\n{after}")
+}
+
+/// Writes the kernels as CSV, without holding them all as JSON values.
+#[cfg(feature = "cli")]
+pub(crate) fn write_csv(library: &Library, mut out: impl std::io::Write) -> std::io::Result<()> {
+    for (index, batch) in library.kernels().chunks(8192).enumerate() {
+        let lines = batch.par_iter().enumerate().map(|(position, kernel)| {
+            let mut text = Vec::new();
+            if let serde_json::Value::Object(row) = serde_json::to_value(library.row(kernel))? {
+                let (keys, cells): (Vec<_>, Vec<_>) = row.into_iter().unzip();
+                if index + position == 0 {
+                    super::csv::write_row(
+                        &mut text,
+                        &Vec::from_iter(keys.into_iter().map(Into::into)),
+                    )?;
+                }
+                super::csv::write_row(&mut text, &cells)?;
+            }
+            Ok(text)
+        });
+        lines
+            .collect::<std::io::Result<Vec<_>>>()?
+            .iter()
+            .try_for_each(|line| out.write_all(line))?;
+    }
+    Ok(())
 }
 
 impl fmt::Display for LaunchPlan<'_> {

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 /// `text` with control characters escaped, so that a name cannot break a row or drive a terminal.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
+    // Without an early exit this is vectorized. The controls beyond ASCII start with 0xc2.
+    if !text.bytes().fold(false, |found, byte| found | matches!(byte, ..0x20 | 0x7f | 0xc2)) {
         return text.into();
     }
     let escape = |letter: char| match letter.is_control() {

@@ -1,6 +1,7 @@
 //! `inspect` and `launch`, as a user runs them.
 
 use serde_json::{Value, json};
+use vertexcost::binary::Library;
 
 use crate::support::{Run, vertexcost};
 use crate::{bytes, fixture};
@@ -41,6 +42,13 @@ fn inspect_prints_the_promised_keys() {
         }),
     );
     assert_holds(&nvidia["kernels"][1], json!({ "max_block": 128, "block": 128 }));
+}
+
+#[test]
+fn the_command_prints_what_the_library_serializes() {
+    let printed = vertexcost(&["inspect", "-", "--json"], bytes("group.fatbin")).json();
+    let library = Library::parse("<stdin>", &bytes("group.fatbin")).unwrap();
+    assert_eq!(printed, serde_json::to_value(library).unwrap());
 }
 
 #[test]

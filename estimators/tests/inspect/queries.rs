@@ -16,6 +16,9 @@ fn a_kernel_answers_to_each_form_of_its_name() {
     ] {
         assert_eq!(kernel("v6.co", name).name(), "_ZN4demo7reverseIfEEvPT_");
     }
+    for name in ["counted", "counted<256,1>", "void counted<256u, (Order)1>(int*)"] {
+        assert_eq!(kernel("corners.cubin", name).demangled(), "void counted<256, 1>(int*)");
+    }
     let library = library("v6.co");
     let error = |name| library.find(&Query::new(name)).unwrap_err();
     assert!(error("reverse").message().starts_with("2 kernels are called `reverse`"));

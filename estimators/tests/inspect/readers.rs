@@ -127,10 +127,9 @@ fn padded_registers_count_only_where_they_cost_occupancy() {
 }
 
 #[test]
-fn recursion_has_no_bound_on_its_stack() {
-    for file in ["corners.co", "corners.cubin"] {
-        assert!(kernel(file, "recursive").has_dynamic_stack());
-    }
+fn alloca_and_recursion_have_no_bound_on_their_stack() {
+    assert!(kernel("corners.co", "growing").has_dynamic_stack());
+    assert!(kernel("corners.cubin", "recursive").has_dynamic_stack());
     assert_eq!(kernel("corners.cubin", "recursive").resources().stack_bytes(), None);
     assert!(!kernel("corners.co", "held").has_dynamic_stack());
 }
@@ -264,7 +263,7 @@ fn snapshots_do_not_depend_on_the_container() {
                 assert_kernel_snapshot!("libhip", library(file));
             }
         }
-        assert_kernel_snapshot!(library("zstd.fatbin"));
+        assert_kernel_snapshot!("fatbin", library("zstd.fatbin"));
     });
 }
 
