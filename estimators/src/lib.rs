@@ -9,7 +9,7 @@
 //! # Ok::<(), vertexcost::Error>(())
 //! ```
 
-pub mod cpu;
+mod cpu;
 pub mod gpu;
 mod ipu;
 #[cfg(doctest)]

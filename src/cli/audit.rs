@@ -1,5 +1,7 @@
+use std::borrow::Cow;
 use std::path::PathBuf;
 
+use super::options::Calibrating;
 use super::output::{Outcome, Output, check};
 use crate::cost::Registry;
 use crate::error::Result;
@@ -14,12 +16,14 @@ Exits with 1 if there is a finding that is not accepted.
 Example:
   vertexcost audit Uniform --accept 'below_floor:Uniform<float>'")]
 pub(super) struct Audit {
-    /// A codelet, a family, or any part of a name [default: all]
+    /// A codelet, a family, or any part of a name [default: all, or a calibration's]
     #[arg(value_name = "CODELET")]
     patterns: Vec<String>,
     /// A preset or a target file; may be repeated [default: those each model was written for]
     #[arg(long, value_name = "NAME|FILE")]
     target: Vec<PathBuf>,
+    #[command(flatten)]
+    calibrating: Calibrating,
     /// Accept the known findings of a codelet or family; may be repeated
     #[arg(long, value_name = "[KIND:]CODELET")]
     accept: Vec<String>,
@@ -33,9 +37,19 @@ pub(super) struct Audit {
 
 impl Audit {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        let targets = self.target.iter().map(read_target).collect::<Result<Vec<_>>>()?;
-        let audit = study::Audit::new(registry).only(self.patterns).on(targets).accept(self.accept);
-        let report = audit.with_draws(self.draws).with_seed(self.seed).run()?;
+        let mut targets = self.target.iter().map(read_target).collect::<Result<Vec<_>>>()?;
+        let (mut patterns, mut registry) = (self.patterns, Cow::Borrowed(registry));
+        if let Some(calibration) = self.calibrating.read()? {
+            registry = Cow::Owned(registry.calibrated(&calibration)?);
+            if let Some(name) = calibration.codelet_names().next() {
+                targets = calibration.targets_of(&registry.get(name)?, targets)?;
+            }
+            if patterns.is_empty() {
+                patterns.extend(calibration.codelet_names().map(str::to_owned));
+            }
+        }
+        let audit = study::Audit::new(&registry).only(patterns).on(targets).accept(self.accept);
+        let report = audit.with_draws(self.draws).with_seed(self.seed).with_progress().run()?;
         output.report(&report)?;
         check(report.passed())
     }

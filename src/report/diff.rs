@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Table;
+use super::profile::short_name;
 use super::text::{grouped, joined, printable};
 use crate::gate::{Change, Diff};
 
@@ -41,7 +42,11 @@ impl Diff {
         let lists: [(_, &[_], _); 4] = [
             ("Compute sets, over all runs", &["compute set"], self.compute_sets()),
             ("Points", &["point"], self.points()),
-            ("Codelets, on the slowest tile", &["compute set", "codelet"], self.codelets()),
+            (
+                "Codelets, on the slowest tile over all runs",
+                &["compute set", "codelet"],
+                self.codelets(),
+            ),
             ("Terms, of all vertices in one run", term_headings, self.terms()),
         ];
         lists.into_iter().filter(|(.., changes)| !changes.is_empty()).map(Section::new)
@@ -83,7 +88,11 @@ impl Section {
             .numbers(["old", "new", "change", "%"])
             .text(shows_unit.then_some("unit"));
         for change in changes.iter().take(MOST_ROWS) {
-            let names = change.path().iter().cloned().chain([change.name().to_owned()]);
+            let names = change.path().iter().map(String::as_str).chain([change.name()]);
+            let names = names.zip(headings).map(|(name, &heading)| match heading {
+                "codelet" => short_name(name),
+                _ => name.to_owned(),
+            });
             let figures = [change.old_cycles(), change.new_cycles()].map(figure);
             let unit = shows_unit.then(|| change.unit().words().to_owned());
             table.row(names.chain(figures).chain([signed(change), relative(change)]).chain(unit));
@@ -129,8 +138,13 @@ fn markdown_table(table: &Table) -> String {
 /// an emoji or a link to an issue of the text.
 fn markdown_text(text: &str) -> String {
     let mut escaped = String::from("<code>");
-    for letter in text.chars() {
+    for (position, letter) in text.char_indices() {
+        let before = &text[..position];
         match letter {
+            // After a letter or digit, `_` opens no emphasis, and only `www.` starts a link.
+            '_' | '.' if before.ends_with(char::is_alphanumeric) && !before.ends_with("www") => {
+                escaped.push(letter);
+            }
             '<' => escaped += "&lt;",
             '>' => escaped += "&gt;",
             ',' | ':' | '(' | ')' | '-' | '+' | '=' => escaped.push(letter),

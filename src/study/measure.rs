@@ -50,9 +50,9 @@ pub struct Measure<'a> {
 }
 
 impl<'a> Measure<'a> {
-    /// Measures each point in 8 rounds of 10 ms.
+    /// Measures each point in 20 rounds of 3 ms.
     pub fn new(sweep: &'a Sweep) -> Self {
-        Self { sweep, rounds: 8, visit: Duration::from_millis(10) }
+        Self { sweep, rounds: 20, visit: Duration::from_millis(3) }
     }
 
     /// Sets how many rounds every point gets; at least 2.

@@ -1,3 +1,55 @@
-//! Estimators for CPU loops.
+//! Loops on one out-of-order CPU core, with warm caches. Their rates and latencies are the
+//! target's parameters, which a calibration fits. `docs/cpu.md` gives the formulas.
 
-pub(crate) fn register(_registry: &mut vertexcost::Registry) {}
+mod axpy;
+mod caches;
+mod pipeline;
+mod polynomial;
+mod sparse;
+
+use vertexcost::{CostModel, Family, MachineKind, Registry, Result, Target};
+
+/// Enough `float` elements to leave any cache far behind.
+const MOST_ELEMENTS: u64 = 1 << 36;
+
+pub(crate) fn register(registry: &mut Registry) {
+    type Model = fn(&str) -> Result<CostModel>;
+    let models: [(_, Model); 3] = [
+        ("cpu::Axpy", axpy::model),
+        ("cpu::Polynomial", polynomial::model),
+        ("cpu::SparseProduct", sparse::model),
+    ];
+    for (name, model) in models {
+        let family = Family::new(name, [""; 0], move |_| Ok(model(name)?.with_targets([zen3()?])));
+        registry.add_family(family.with_instances([[""; 0]]));
+    }
+}
+
+/// The core that sweeps, snapshots and audits use when they are given none: `examples/zen3.toml`.
+fn zen3() -> Result<Target> {
+    let figures = [
+        ("clock_mhz", 3200),
+        ("vector_bits", 256),
+        ("float_flops_per_cycle", 32),
+        ("load_bytes_per_cycle", 64),
+        ("store_bytes_per_cycle", 32),
+        ("l1_kib", 32),
+        ("l2_kib", 512),
+        ("l3_kib", 32_768),
+    ];
+    let parameters = [
+        ("l1_bytes_per_cycle", 44.0),
+        ("l2_bytes_per_cycle", 36.0),
+        ("l3_bytes_per_cycle", 32.0),
+        ("dram_bytes_per_cycle", 8.0),
+        ("l3_share", 0.7),
+        ("instructions_per_cycle", 4.0),
+        ("window_instructions", 128.0),
+        ("add_latency", 3.0),
+        ("multiply_latency", 3.0),
+        ("mispredict_cycles", 25.0),
+        ("learnt_branches", 50_000.0),
+    ];
+    let core = Target::new("zen3", MachineKind::Cpu, figures)?;
+    parameters.into_iter().try_fold(core, |core, (name, value)| core.with_parameter(name, value))
+}

@@ -6,8 +6,9 @@ use crate::cost::{CostModel, Form, Parameter, Setting};
 use crate::model::Direction;
 use crate::target::Target;
 
-/// Estimators may walk every row, so longer shapes would only slow the audit.
-const MOST_EQUAL_ROWS: u64 = 4096;
+/// Estimators may walk every row, so long shapes are rare, and longer ones never drawn.
+const MOST_ROWS: u64 = 4096;
+const USUAL_ROWS: u64 = 64;
 const MOST_LISTED: u64 = 12;
 
 /// A setting in a form that can be grown and shrunk.
@@ -104,39 +105,45 @@ impl<'a> Domain<'a> {
         }
     }
 
-    fn draw(&self, random: &mut Random) -> Value {
+    /// A value whose sizes and number of rows `choose` takes from their ranges.
+    fn draw(&self, random: &mut Random, choose: Choose) -> Value {
         let Some(lengths) = &self.lengths else {
-            return Value::Number(random.size(&self.sizes));
+            return Value::Number(choose(random, &self.sizes));
         };
         let up_to = |most: u64| *lengths.start()..=most.min(*lengths.end()).max(*lengths.start());
-        if self.takes_equal_rows && (random.one_in(2) || *lengths.start() > MOST_EQUAL_ROWS) {
-            let rows = random.size(&up_to(MOST_EQUAL_ROWS));
-            return Value::EqualRows { rows, size: random.size(&self.sizes) };
+        if self.takes_equal_rows && (random.one_in(2) || *lengths.start() > USUAL_ROWS) {
+            let rows = up_to(if random.one_in(8) { MOST_ROWS } else { USUAL_ROWS });
+            return Value::EqualRows {
+                rows: choose(random, &rows),
+                size: choose(random, &self.sizes),
+            };
         }
-        let length = random.size(&up_to(MOST_LISTED));
-        Value::List((0..length).map(|_| random.size(&self.sizes)).collect())
+        let length = choose(random, &up_to(MOST_LISTED));
+        Value::List((0..length).map(|_| choose(random, &self.sizes)).collect())
     }
 }
 
-/// A value for each domain. Some draws vary every parameter and others few, since a space with
-/// many parameters has few valid points that are far from its examples in all of them.
+type Choose = fn(&mut Random, &RangeInclusive<u64>) -> u64;
+
+/// A value for each domain. A third of the points are corners, where each parameter is tiny or
+/// large. Of the others, some vary every parameter and some few, since a space with many
+/// parameters has few valid points that are far from its examples in all of them.
 pub(super) fn point(domains: &[Domain<'_>], random: &mut Random) -> Vec<Value> {
+    if random.one_in(3) {
+        return domains.iter().map(|domain| domain.draw(random, Random::extreme)).collect();
+    }
     let varied_quarters = 1 + random.below(4);
     let mut point: Vec<Value> = Vec::with_capacity(domains.len());
     for domain in domains {
-        point.push(match random.pick(&domain.typical) {
-            Some(typical) if random.below(4) >= varied_quarters => typical.clone(),
+        point.push(match (random.pick(&domain.typical), random.pick(&point)) {
+            (Some(typical), _) if random.below(4) >= varied_quarters => typical.clone(),
             // A codelet's check may ask for equal sizes.
-            _ => match random.pick(&point) {
-                Some(same @ Value::Number(size))
-                    if domain.lengths.is_none()
-                        && domain.sizes.contains(size)
-                        && random.one_in(4) =>
-                {
-                    same.clone()
-                }
-                _ => domain.draw(random),
-            },
+            (_, Some(&Value::Number(size)))
+                if domain.lengths.is_none() && domain.sizes.contains(&size) && random.one_in(4) =>
+            {
+                Value::Number(size)
+            }
+            _ => domain.draw(random, Random::size),
         });
     }
     point
@@ -170,17 +177,24 @@ impl Random {
         items.get(self.below(items.len() as u64) as usize)
     }
 
-    /// Every magnitude is as likely as any other, with extra weight on the ends of the range and
-    /// around powers of two.
+    /// One of the two lowest numbers, or one of the highest magnitudes.
+    fn extreme(&mut self, range: &RangeInclusive<u64>) -> u64 {
+        let size = match self.below(8) {
+            0..3 => *range.start(),
+            3 => range.start().saturating_add(1),
+            _ => range.end() >> self.below(u64::from(range.end().max(&1).ilog2()) / 3 + 1),
+        };
+        size.min(*range.end()).max(*range.start())
+    }
+
+    /// Every magnitude is as likely as any other, with extra weight around powers of two.
     fn size(&mut self, range: &RangeInclusive<u64>) -> u64 {
         let (least, most) = (*range.start(), *range.end());
         let span = most.saturating_sub(least);
         let power = 1 << self.below(u64::from(span.max(1).ilog2()) + 1);
-        let size = match self.below(12) {
-            0 => least,
-            1 => most,
-            2 | 3 => power,
-            4 => power - 1 + 2 * self.below(2),
+        let size = match self.below(10) {
+            0 | 1 => power,
+            2 => power - 1 + 2 * self.below(2),
             _ => {
                 least.saturating_add(power + self.below(power.min(span.saturating_sub(power) + 1)))
             }

@@ -35,6 +35,10 @@ fn edges(vertex: &Vertex, touches: fn(Direction) -> bool) -> impl Iterator<Item 
     })
 }
 
+fn is_output(field: &Field<'_>) -> bool {
+    field.field_type().direction().is_some_and(Direction::writes)
+}
+
 pub(super) fn bytes<'a>(fields: impl Iterator<Item = Field<'a>>) -> f64 {
     let bits =
         |field: Field<'_>| field.element_count().as_f64() * field.element_type().bits() as f64;
@@ -45,7 +49,10 @@ impl Work {
     pub(super) fn new(vertex: &Vertex, flops: u64) -> Self {
         let [loaded, stored] =
             [Direction::reads, Direction::writes].map(|touches| bytes(edges(vertex, touches)));
-        Self { loaded, stored, flops: flops as f64 }
+        // With only empty outputs to fill, a vertex may return without reading anything.
+        let mut outputs = vertex.fields().into_iter().flatten().filter(is_output).peekable();
+        let is_idle = outputs.peek().is_some() && outputs.all(|field| field.element_count() == 0);
+        Self { loaded: if is_idle { 0.0 } else { loaded }, stored, flops: flops as f64 }
     }
 
     /// Whether some part is larger and none smaller.

@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 
 pub use finding::{AuditReport, Finding, FindingKind};
 
+use super::progress::Progress;
 use crate::cost::{CostModel, Registry};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::FORMAT;
@@ -50,6 +51,7 @@ pub struct Audit<'a> {
     accepted: Vec<String>,
     draws: u64,
     seed: u64,
+    shows_progress: bool,
 }
 
 impl<'a> Audit<'a> {
@@ -58,7 +60,15 @@ impl<'a> Audit<'a> {
     /// An audit of every listed codelet of `registry`.
     pub fn new(registry: &'a Registry) -> Self {
         let (patterns, targets, accepted) = Default::default();
-        Self { registry, patterns, targets, accepted, draws: Self::DEFAULT_DRAWS, seed: 0 }
+        Self {
+            registry,
+            patterns,
+            targets,
+            accepted,
+            draws: Self::DEFAULT_DRAWS,
+            seed: 0,
+            shows_progress: false,
+        }
     }
 
     /// Audits only the codelets that these patterns select, as [`Registry::select`] reads them.
@@ -94,6 +104,12 @@ impl<'a> Audit<'a> {
         Self { seed, ..self }
     }
 
+    /// Shows a progress bar, if standard error is a terminal.
+    #[cfg(feature = "progress")]
+    pub fn with_progress(self) -> Self {
+        Self { shows_progress: true, ..self }
+    }
+
     /// Runs the audit. An estimator's panic becomes a finding, and is not printed.
     ///
     /// # Errors
@@ -110,7 +126,10 @@ impl<'a> Audit<'a> {
 
         let mut report = AuditReport { format: FORMAT, ..AuditReport::default() };
         let mut found = Vec::new();
-        for name in self.codelet_names()? {
+        let names = self.codelet_names()?;
+        let progress = Progress::new("auditing", names.len() as u64, self.shows_progress);
+        for name in names {
+            progress.advance();
             match panics::caught(|| self.registry.get(&name)) {
                 Ok(Ok(model)) => found.extend(self.audit(&model, &targets, &mut report)),
                 Ok(Err(error)) => found.push(Finding::unaudited(&name, error.message())),

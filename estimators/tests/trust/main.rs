@@ -1,0 +1,12 @@
+//! Tests of the audit, the gates, host measurement and the CPU estimators.
+
+mod audit;
+mod audit_built_ins;
+mod budgets;
+mod cpu;
+mod diffs;
+mod measure;
+mod stored;
+#[path = "../support/mod.rs"]
+mod support;
+mod tolerance;
