@@ -70,12 +70,14 @@ pub(crate) fn annotate(
     let documents = documents.collect::<Result<Vec<_>>>()?;
     let all = documents.iter().try_fold(Annotations::new(), |all, file| file.annotations(all))?;
     graph.annotate(&more(all)).map_err(|error| {
-        let mut located = documents.iter().map(|document| document.locate(error.clone()));
-        let has_it = |located: &Error| {
-            let file = located.file().and_then(|name| read_annotations(name).ok());
-            file.is_some_and(|file| graph.clone().annotate(&file).is_err_and(|own| own == error))
+        let is_at_fault = |document: &&Document| {
+            let alone = document.annotations(Annotations::new());
+            alone.and_then(|alone| graph.clone().annotate(&alone)).is_err_and(|own| own == error)
         };
-        located.find(has_it).unwrap_or_else(|| error.clone().with_path(Vec::new()))
+        match documents.iter().find(is_at_fault) {
+            Some(document) => document.locate(error),
+            None => error.with_path(Vec::new()),
+        }
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use super::table::Table;
-use super::text::{grouped, joined, printable};
+use super::text::{distinct, grouped, joined, printable};
 use crate::stack::{Bound, Bounds, Frame, Reason, ReasonKind, Verdict};
 
 /// The reasons that a report has printed, by kind and flag.
@@ -58,14 +58,22 @@ fn write_bound<'a>(
         write!(f, "{}", path_table("worker function", bound.worker_path()))?;
     }
 
-    let is_new = |reason: &&'a Reason| printed.insert((reason.kind(), reason.flag()));
-    let new: Vec<_> = bound.reasons().iter().filter(is_new).collect();
+    let (new, old): (Vec<&Reason>, Vec<_>) =
+        bound.reasons().iter().partition(|reason| printed.insert((reason.kind(), reason.flag())));
     for alike in new.chunk_by(|a, b| a.kind() == b.kind()) {
         write_reasons(f, alike)?;
     }
-    match bound.reasons().len() - new.len() {
-        0 => Ok(()),
-        repeats => writeln!(f, "- reasons given above: {}", grouped(repeats as u64)),
+    if old.is_empty() { Ok(()) } else { writeln!(f, "- see above for {}", names(&old)) }
+}
+
+/// The first few functions of `reasons`.
+fn names(reasons: &[&Reason]) -> String {
+    const MOST: usize = 8;
+    let all = distinct(reasons.iter().map(|reason| reason.demangled()));
+    let first = joined(all.iter().take(MOST).map(|name| format!("`{}`", printable(name))), ", ");
+    match all.len().saturating_sub(MOST) {
+        0 => first,
+        more => format!("{first} and {} more", grouped(more as u64)),
     }
 }
 
@@ -91,8 +99,7 @@ fn write_reasons(f: &mut fmt::Formatter<'_>, alike: &[&Reason]) -> fmt::Result {
     if let [first, _, ..] = alike
         && first.kind().verdict() == Verdict::Conditional
     {
-        let names = joined(alike.iter().map(|reason| format!("`{}`", reason.demangled())), ", ");
-        return writeln!(f, "- each of {} {}", printable(&names), first.kind().predicate());
+        return writeln!(f, "- each of {} {}", names(alike), first.kind().predicate());
     }
     alike.iter().try_for_each(|reason| {
         let [message, annotation, flag] =

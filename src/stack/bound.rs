@@ -179,6 +179,8 @@ impl CallGraph {
         }
         let roots = members.iter().zip(is_called).filter(|(_, is_called)| !is_called);
         let mut roots: Vec<_> = roots.map(|(members, _)| members[0]).collect();
+        // A weak function that was replaced has lost its name.
+        roots.retain(|&id| self.names.get(&self.nodes[id].name).contains(&id));
         roots.sort_by_key(|&id| &self.nodes[id].name);
         roots
     }

@@ -26,6 +26,8 @@ spelled_enum! {
         CodeNotFollowed = "code_not_followed",
         /// The function calls through the PLT, where the dynamic linker may run first.
         LazyBinding = "lazy_binding",
+        /// The function that another file calls is taken to be a weak one, but may be static.
+        WeakOrStatic = "weak_or_static",
     }
 }
 
@@ -59,6 +61,10 @@ impl ReasonKind {
             Self::CodeNotFollowed => {
                 "is assumed to hide no call and no stack use in instructions that could not be \
                  followed"
+            }
+            Self::WeakOrStatic => {
+                "is assumed to be weak where it is defined, as a .ci file does not tell weak from \
+                 static; add the objects"
             }
             Self::LazyBinding => {
                 "is assumed to call through the PLT without running the dynamic linker; link with \
@@ -100,6 +106,12 @@ impl Reason {
 
         let demangled = graph.names.readable(&function);
         let mut message = format!("`{demangled}` {}", kind.predicate());
+        if let (ReasonKind::MissingSize, Some(file)) = (kind, &graph.nodes[id].file) {
+            message += &format!(
+                "; compile {file} with -fstack-size-section, or with -fstack-usage and pass its \
+                 .su file (LLVM gives a dynamic frame no size)"
+            );
+        }
         for (position, other) in cycle.iter().skip(1).take(MOST_NAMED).enumerate() {
             let lead = if position == 0 { ", in a cycle with" } else { "," };
             message += &format!("{lead} `{}`", graph.names.readable(other));

@@ -71,8 +71,13 @@ impl<'a> Functions<'a> {
             let is_hidden = matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. }
                 if st_other.visibility() != elf::STV_DEFAULT);
             let is_static = binding == Binding::Local && !is_hidden && !source.is_empty();
-            let name = Name { text, binding, source: is_static.then_some(source) };
-            if is_ifunc(&symbol) {
+            let name = Name {
+                text,
+                binding,
+                source: is_static.then_some(source),
+                is_ifunc: is_ifunc(&symbol),
+            };
+            if name.is_ifunc {
                 ifuncs.push(name);
             } else {
                 let (names, size) = by_start.entry(start).or_default();

@@ -14,7 +14,7 @@ use crate::stack::reason::ReasonKind;
 pub(super) enum Binding {
     Strong,
     Weak,
-    /// A `.ci` file does not say which.
+    /// A `.ci` file does not say which, of a C function.
     LocalOrWeak,
     Local,
 }
@@ -25,6 +25,8 @@ pub(super) struct Name<'a> {
     pub(super) binding: Binding,
     /// The source file, if the function is static.
     pub(super) source: Option<&'a str>,
+    /// Whether calls go to a function that is picked at load time.
+    pub(super) is_ifunc: bool,
 }
 
 pub(super) enum Callee<'a> {
@@ -109,22 +111,7 @@ impl<'a> Linker<'a> {
         let units = std::mem::take(&mut self.units);
         for (unit, ids) in &units {
             for (definition, caller) in unit.definitions.iter().zip(ids.clone()) {
-                for (callee, is_tail) in &definition.calls {
-                    let callees = self.resolve(callee, definition, ids);
-                    let is_defined = |&id: &Id| self.graph.nodes[id].own.is_some();
-                    // A library's function has a stated total or nothing, and a total covers this.
-                    let is_lazy =
-                        matches!(callee, Callee::Lazy(_)) && callees.iter().any(is_defined);
-                    let node = &mut self.graph.nodes[caller];
-                    node.calls
-                        .extend(callees.iter().map(|&callee| Call { callee, is_tail: *is_tail }));
-                    if is_lazy && !node.assumptions.contains(&ReasonKind::LazyBinding) {
-                        node.assumptions.push(ReasonKind::LazyBinding);
-                    }
-                }
-                let calls = &mut self.graph.nodes[caller].calls;
-                calls.sort_unstable();
-                calls.dedup_by_key(|call| call.callee);
+                self.add_calls(definition, caller, ids);
             }
         }
         // Lists of callees come first, since they can bring in names that other notes are about.
@@ -146,27 +133,36 @@ impl<'a> Linker<'a> {
         self.graph
     }
 
+    fn add_calls(&mut self, definition: &Definition<'_>, caller: Id, ids: &Range<Id>) {
+        let (mut calls, mut is_lazy) = (Vec::new(), false);
+        for &(ref callee, is_tail) in &definition.calls {
+            for id in self.resolve(callee, definition.names[0], ids) {
+                // A function from elsewhere needs a stated total, which must cover its binding.
+                is_lazy |= matches!(callee, Callee::Lazy(_)) && self.graph.nodes[id].own.is_some();
+                calls.push(Call { callee: id, is_tail });
+            }
+        }
+        // Of a call and a tail call to one function, the call sorts first and stays.
+        calls.sort_unstable();
+        calls.dedup_by_key(|call| call.callee);
+        let node = &mut self.graph.nodes[caller];
+        node.calls = calls;
+        node.assumptions.extend(is_lazy.then_some(ReasonKind::LazyBinding));
+    }
+
     /// A strong definition wins. Among equals the choice is the linker's, so the worst counts.
     fn choose_definitions(&mut self) {
         for (&name, definitions) in &self.defined {
-            let (statics, mut rivals): (Vec<Defined<'_>>, Vec<_>) =
-                definitions.iter().partition(|defined| defined.name.binding == Binding::Local);
+            let (mut rivals, statics): (Vec<Defined<'_>>, Vec<_>) =
+                definitions.iter().partition(|defined| defined.name.binding <= Binding::Weak);
             statics.iter().for_each(|defined| self.graph.names.add(name, defined.id));
             if rivals.iter().any(|defined| defined.overrides) {
-                let maybe_static = rivals.iter().filter(|d| d.name.binding == Binding::LocalOrWeak);
-                maybe_static.for_each(|defined| self.graph.names.add(name, defined.id));
                 rivals.retain(|defined| defined.overrides);
             }
             let id = match *rivals {
                 [] => continue,
                 [only] => only.id,
-                _ => self.graph.add(Node {
-                    name: name.to_owned(),
-                    own: Some(0),
-                    calls: rivals.iter().map(|d| Call { callee: d.id, is_tail: true }).collect(),
-                    is_choice: true,
-                    ..Node::default()
-                }),
+                _ => self.graph.add(choice(name, rivals.iter())),
             };
             self.graph.names.add(name, id);
             self.linked.insert(name.to_owned(), id);
@@ -177,7 +173,14 @@ impl<'a> Linker<'a> {
         if let Some(&id) = self.linked.get(name) {
             return id;
         }
-        let id = self.graph.add_unknown(name);
+        let definitions = self.defined.get(name).into_iter().flatten();
+        let maybe_weak = definitions.filter(|defined| defined.name.binding == Binding::LocalOrWeak);
+        let node = Node { assumptions: vec![ReasonKind::WeakOrStatic], ..choice(name, maybe_weak) };
+        let id =
+            if node.calls.is_empty() { self.graph.add_unknown(name) } else { self.graph.add(node) };
+        if self.graph.nodes[id].is_choice {
+            self.graph.names.add(name, id);
+        }
         self.linked.insert(name.to_owned(), id);
         id
     }
@@ -189,42 +192,32 @@ impl<'a> Linker<'a> {
         all[before(ids.start)..before(ids.end)].iter()
     }
 
-    fn resolve(
-        &mut self,
-        callee: &Callee<'_>,
-        caller: &Definition<'_>,
-        ids: &Range<Id>,
-    ) -> Vec<Id> {
-        match *callee {
-            Callee::Own(position) => vec![ids.start + position],
+    fn resolve(&mut self, callee: &Callee<'_>, caller: Name<'_>, ids: &Range<Id>) -> Vec<Id> {
+        let name = match *callee {
+            Callee::Own(position) => return vec![ids.start + position],
             Callee::OwnOrStrong(position, name) => {
-                let strong = self.defined[name].iter().any(|defined| defined.overrides);
-                [ids.start + position]
-                    .into_iter()
-                    .chain(strong.then(|| self.linked(name)))
-                    .collect()
+                let is_rivalled = self.defined[name]
+                    .iter()
+                    .any(|defined| defined.overrides || defined.name.binding == Binding::Weak);
+                let rival = is_rivalled.then(|| self.linked(name));
+                return [ids.start + position].into_iter().chain(rival).collect();
             }
-            Callee::Nameless(ref name) => vec![self.linked(name)],
-            Callee::Name(name) | Callee::Lazy(name) | Callee::Visible(name) => {
-                let source = caller.names[0].source;
-                // Only a static indirect function is both local and looked up.
-                let statics = self.within(name, ids).filter(|defined| {
-                    let is_visible = match callee {
-                        Callee::Visible(_) => source
-                            .is_none_or(|_| defined.name.source.is_none_or(|s| Some(s) == source)),
-                        _ => !self.linked.contains_key(name),
-                    };
-                    defined.name.binding == Binding::Local && is_visible
-                });
-                let mut found: Vec<_> = statics.map(|defined| defined.id).collect();
-                if found.is_empty()
-                    || self.within(name, ids).any(|d| d.name.binding != Binding::Local)
-                {
-                    found.push(self.linked(name));
-                }
-                found
-            }
+            Callee::Nameless(ref name) => return vec![self.linked(name)],
+            Callee::Name(name) | Callee::Lazy(name) | Callee::Visible(name) => name,
+        };
+        let is_meant = |defined: &&Defined<'_>| match (callee, caller.source, defined.name.source) {
+            _ if defined.name.binding != Binding::Local => false,
+            (Callee::Visible(_), Some(ours), Some(theirs)) => ours == theirs,
+            (Callee::Visible(_), ..) => true,
+            // Only an indirect function is both local and looked up.
+            _ => defined.name.is_ifunc,
+        };
+        let mut found: Vec<_> = self.within(name, ids).filter(is_meant).map(|d| d.id).collect();
+        let has_global = self.within(name, ids).any(|d| d.name.binding != Binding::Local);
+        if found.is_empty() || has_global {
+            found.push(self.linked(name));
         }
+        found
     }
 
     /// The functions that `name` means where a note stood: its own file's, or else a global one.
@@ -278,5 +271,16 @@ impl<'a> Linker<'a> {
                 Claim::Worker => node.is_worker = true,
             }
         }
+    }
+}
+
+/// A stand-in for whichever of several definitions is linked.
+fn choice<'a>(name: &str, definitions: impl Iterator<Item = &'a Defined<'a>>) -> Node {
+    Node {
+        name: name.to_owned(),
+        own: Some(0),
+        calls: definitions.map(|defined| Call { callee: defined.id, is_tail: true }).collect(),
+        is_choice: true,
+        ..Node::default()
     }
 }

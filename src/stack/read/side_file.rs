@@ -62,7 +62,12 @@ impl<'a> SideFile<'a> {
                 Some(&own) => Callee::Own(own),
                 None => Callee::Name(name),
             };
-            let binding = if entry.has_prefix { Binding::LocalOrWeak } else { Binding::Strong };
+            let binding = match entry.has_prefix {
+                false => Binding::Strong,
+                // No C++ static has a symbol that another file can call.
+                true if entry.name.starts_with("_Z") && !is_internal(entry.name) => Binding::Weak,
+                true => Binding::LocalOrWeak,
+            };
             let node = Node {
                 own: figure.map(|figure| figure.with_return_address(RETURN_ADDRESS)),
                 red_zone: RED_ZONE,
@@ -72,7 +77,7 @@ impl<'a> SideFile<'a> {
                 ..Node::default()
             };
             Definition {
-                names: vec![Name { text: entry.name, binding, source: None }],
+                names: vec![Name { text: entry.name, binding, source: None, is_ifunc: false }],
                 node,
                 calls: entry.callees.iter().map(|name| (callee(name), false)).collect(),
             }
@@ -81,6 +86,11 @@ impl<'a> SideFile<'a> {
         let has_sizes = definitions.iter().any(|definition| definition.node.own.is_some());
         Unit { name: self.name.to_owned(), definitions, has_sizes, ..Unit::default() }
     }
+}
+
+/// Whether a C++ symbol is plainly that of a static function.
+fn is_internal(symbol: &str) -> bool {
+    symbol.starts_with("_ZL") || symbol.contains("_GLOBAL__N_")
 }
 
 fn syntax(message: String) -> Error {

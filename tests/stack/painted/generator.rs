@@ -154,6 +154,7 @@ fn define(function: &Function, visible: &[&Function], random: &mut Random, progr
     let [own, other] = program.sources.get_disjoint_mut([*file, 1 - file]).unwrap();
     match random.below(7) {
         _ if *is_static => return *own += &format!("static {}", definition(&head)),
+        _ if name == "entry" => *own += &definition(&head),
         0 if after.is_empty() => {
             let real = format!("{name}_real");
             *own += &format!("{head};\n{}", definition(&function.head(&real)));

@@ -1,6 +1,6 @@
 //! Bounds against the stack that generated programs really use. Run by `.ci/compare/stack.sh`.
 
-mod generator;
+pub(crate) mod generator;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -106,13 +106,18 @@ fn excess(folder: &Path, files: &str, program: &Program, used: u64) -> Result<Op
     let bound = graph.and_then(|graph| graph.bound("entry")).map_err(|error| error.to_string())?;
     // Alone, `.ci` files have neither the annotations nor the aliases.
     let is_expected = |kind| match files {
-        "a.ci b.ci" => matches!(kind, ReasonKind::IndirectCall | ReasonKind::MissingSize),
+        "a.ci b.ci" => matches!(
+            kind,
+            ReasonKind::IndirectCall | ReasonKind::MissingSize | ReasonKind::WeakOrStatic
+        ),
         _ => false,
     };
     match (bound.verdict(), bound.bytes()) {
         (Verdict::Bounded, Some(bytes)) if bytes >= used => Ok(Some(bytes - used)),
         (Verdict::Unbounded, _) if program.may_be_unbounded => Ok(None),
-        (Verdict::Unbounded, _) if bound.reasons().iter().all(|r| is_expected(r.kind())) => {
+        (Verdict::Unbounded | Verdict::Conditional, _)
+            if bound.reasons().iter().all(|r| is_expected(r.kind())) =>
+        {
             Ok(None)
         }
         _ => Err(format!("{used} bytes were used, but\n{bound}")),

@@ -21,7 +21,7 @@ pub(super) struct Convention {
     pub(super) has_code_relative_tables: bool,
 }
 
-/// `base + index * scale + offset`. The scale does not matter here.
+/// `base + index * scale + offset`. Of the scale, it only matters whether it is 1.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sum {
     pub(super) base: Option<Register>,

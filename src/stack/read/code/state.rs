@@ -24,6 +24,11 @@ impl Value {
         matches!(self, Self::Stack(_) | Self::SomeStack)
     }
 
+    fn is_table_of_distances(self, body: &Body<'_>) -> bool {
+        let Self::Number(address) = self else { return false };
+        body.table_at(address).is_some_and(|table| body.tables[table].entry_bytes == 4)
+    }
+
     fn either(self, other: Self) -> Self {
         match self {
             _ if self == other => self,
@@ -173,7 +178,12 @@ impl State {
         let mut moved =
             if clobbers >> stack_pointer & 1 == 1 { Move::Dynamic } else { Move::Followed };
         while clobbers != 0 {
-            self.registers[clobbers.trailing_zeros() as usize] = Value::Unknown;
+            let value = &mut self.registers[clobbers.trailing_zeros() as usize];
+            // gcc keeps a table's address across a call that it knows to spare the register. If
+            // the callee does change it, no switch will take the new value for a table.
+            if !(matches!(instruction.flow, Flow::Call(_)) && value.is_table_of_distances(body)) {
+                *value = Value::Unknown;
+            }
             clobbers &= clobbers - 1;
         }
         match result {
