@@ -23,7 +23,7 @@ impl Field {
     }
 
     pub(super) fn name(&self) -> &'static str {
-        self.identifier.trim_start_matches("r#")
+        self.identifier.strip_prefix("r#").unwrap_or(self.identifier)
     }
 
     fn range(&self) -> RangeInclusive<i128> {

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Compares kernel code headers with llvm-mc, and function state and AMD occupancy with llc.
+set -euo pipefail
+. .ci/install.sh
+debian llvm-19 llvm-22
+cargo test --package vertexcost --test gpu -- --ignored --nocapture llvm::
