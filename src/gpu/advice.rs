@@ -37,6 +37,8 @@ record! {
         /// See [`Architecture::llvm_waves_per_simd`].
         #[serde(skip_serializing_if = "Option::is_none")]
         llvm_waves_per_simd: Option<u64>,
+        /// A block size that keeps more threads resident with the same shared memory, if any does.
+        better_block: Option<u64>,
     }
     private {
         limits: Vec<Allowance>,
@@ -172,11 +174,17 @@ impl Architecture {
             let blocks = occupancy.blocks_allowed_by(limit)?;
             Some(Allowance { limit, used: case.used(limit), blocks })
         };
+        let threads = |block: u64| {
+            let fit = self.occupancy(resources, block, dynamic_shared);
+            fit.map_or(0, |fit| block * fit.blocks_per_unit())
+        };
+        let best_block = self.best_block(resources, |_| dynamic_shared).ok();
         Ok(OccupancyReport {
             architecture: self,
             block,
             occupancy,
             llvm_waves_per_simd: self.llvm_waves_per_simd(resources, block)?,
+            better_block: best_block.filter(|&best| threads(best) > threads(block)),
             limits: Limit::ALL.iter().filter_map(allowance).collect(),
             next_step: case.reductions(occupancy.blocks_per_unit() + 1).unwrap_or_default(),
             needs_shared_opt_in: !self.is_amd()

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
 
 use super::variable::Extent;
 use super::{CallingConvention, FunctionState, SharedVariable};
@@ -158,7 +159,17 @@ pub(crate) struct LdsReport {
     offsets: Vec<u64>,
     #[serde(flatten)]
     pub(crate) layout: LdsLayout,
+    #[serde(serialize_with = "as_order")]
     pub(crate) tightest: LdsLayout,
+}
+
+/// Gives the list a name of its own, so that CSV does not run the two layouts together.
+fn as_order<S: Serializer>(layout: &LdsLayout, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut fields = serializer.serialize_struct("Order", 3)?;
+    fields.serialize_field("lds_size", &layout.lds_size)?;
+    fields.serialize_field("padding", &layout.padding)?;
+    fields.serialize_field("order", &layout.variables)?;
+    fields.end()
 }
 
 impl LdsReport {

@@ -119,11 +119,12 @@ impl Occupancy {
 impl Serialize for Occupancy {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         use serde::ser::SerializeStruct;
-        let mut fields = serializer.serialize_struct("Occupancy", 5)?;
+        let mut fields = serializer.serialize_struct("Occupancy", 6)?;
         fields.serialize_field("blocks_per_unit", &self.blocks)?;
         fields.serialize_field("limited_by", &self.limited_by())?;
         fields.serialize_field("waves_per_unit", &self.waves_per_unit())?;
         fields.serialize_field("max_waves_per_unit", &self.max_waves)?;
+        fields.serialize_field("waves_per_simd", &self.waves_per_simd())?;
         fields.serialize_field("occupancy", &self.fraction())?;
         fields.end()
     }

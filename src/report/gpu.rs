@@ -53,6 +53,9 @@ impl fmt::Display for OccupancyReport {
             (0, false) => writeln!(f, "To launch, cut {steps}.")?,
             (_, false) => writeln!(f, "To fit another block, cut {steps}.")?,
         }
+        if let Some(block) = self.better_block {
+            writeln!(f, "With the same shared memory, blocks of {block} fit more threads.")?;
+        }
         if self.needs_shared_opt_in {
             writeln!(f, "More than 48 KiB of shared memory must be dynamic, and opted in to.")?;
         }

@@ -37,6 +37,13 @@ fn a_kernel_that_cannot_launch_is_an_answer() {
 }
 
 #[test]
+fn a_block_that_strands_warp_slots_gets_a_better_size() {
+    let at = |block| run(&format!("occupancy --arch sm_86 --block {block} --registers 16 --json"));
+    assert_eq!(at(1024).json()["better_block"], 768);
+    assert_eq!(at(256).json()["better_block"], json!(null));
+}
+
+#[test]
 fn refusals_say_why() {
     for (line, status, expected) in [
         ("occupancy --arch sm_999 --block 32 --registers 8", 2, "unknown architecture `sm_999`"),
@@ -62,6 +69,7 @@ fn refusals_say_why() {
 #[test]
 fn lds_gives_offsets_and_a_tighter_order() {
     let layout = run("lds 3:1 b=10:8 5:2 b=10:8 40:16 1:1 --dynamic-align 16 --json").json();
+    assert_eq!(run("lds 3:1 8:8 --csv").stdout.lines().count(), 3);
     assert_eq!(layout["offsets"], json!([0, 8, 18, 8, 32, 72]));
     assert_eq!(
         [&layout["lds_size"], &layout["padding"], &layout["tightest"]["lds_size"]],
