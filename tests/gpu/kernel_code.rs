@@ -178,3 +178,22 @@ fn faults_name_their_line() {
     }
     assert_eq!(KernelCode::from_bytes(&[0; 255]).unwrap_err().kind(), ErrorKind::Syntax);
 }
+
+#[test]
+fn mutated_text_assembles_or_names_a_line_that_exists() {
+    let (mut random, mut refused) = (Random::new(), 0);
+    let letters: Vec<_> = "'\"\\/*;#(),=:<>-!0x\r\né".chars().collect();
+    for _ in 0..2000 {
+        let mut text: Vec<_> = include_str!("../../examples/kernel_code.s").chars().collect();
+        for _ in 0..random.within(1..=4) {
+            let at = random.within(0..=text.len() as u64 - 1) as usize;
+            text[at] = random.pick(&letters);
+        }
+        let text = String::from_iter(text);
+        if let Err(error) = defaults("gfx900").with_text(&text) {
+            assert!(error.line() <= Some(text.split(['\r', '\n']).count() as u64), "{error}");
+            refused += 1;
+        }
+    }
+    assert!((1000..2000).contains(&refused), "{refused}");
+}
