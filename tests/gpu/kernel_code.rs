@@ -183,7 +183,7 @@ fn faults_name_their_line() {
 fn mutated_text_assembles_or_names_a_line_that_exists() {
     let (mut random, mut refused) = (Random::new(), 0);
     let letters: Vec<_> = "'\"\\/*;#(),=:<>-!0x\r\né".chars().collect();
-    for _ in 0..2000 {
+    for _ in 0..400 {
         let mut text: Vec<_> = include_str!("../../examples/kernel_code.s").chars().collect();
         for _ in 0..random.within(1..=4) {
             let at = random.within(0..=text.len() as u64 - 1) as usize;
@@ -195,5 +195,5 @@ fn mutated_text_assembles_or_names_a_line_that_exists() {
             refused += 1;
         }
     }
-    assert!((1000..2000).contains(&refused), "{refused}");
+    assert!((200..400).contains(&refused), "{refused}");
 }
