@@ -8,7 +8,9 @@ macro_rules! pages {
 }
 
 pages! {
+    amd_kernels: "amd-kernels.md",
     estimators: "estimators.md",
+    occupancy: "occupancy.md",
     poplibs: "poplibs.md",
     tile_model: "tile-model.md",
 }
