@@ -9,5 +9,6 @@ $CUDA12/curand/lib/libcurand.so.10=3848
 $PWD/tests/fixtures/kernels/lz4.fatbin=8
 $PWD/tests/fixtures/kernels/group.fatbin=8
 $PWD/tests/fixtures/kernels/family.fatbin=5
+$PWD/tests/fixtures/kernels/libseparate.so=4
 $PWD/tests/fixtures/kernels/libcuda-kernels.a=4"
 cargo test --test inspect -- --ignored --nocapture nvidia_kernels_equal_cuobjdump

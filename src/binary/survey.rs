@@ -12,7 +12,9 @@ use crate::error::Result;
 
 /// The sections that compilers put containers in.
 const SECTIONS: [&[u8]; 4] =
-    [b".hip_fatbin", b".nv_fatbin", b"__nv_relfatbin", b".llvm.offloading"];
+    [b".hip_fatbin", LINKED_FATBINS, UNLINKED_FATBINS, b".llvm.offloading"];
+const LINKED_FATBINS: &[u8] = b".nv_fatbin";
+const UNLINKED_FATBINS: &[u8] = b"__nv_relfatbin";
 const ARCHIVE: &[u8] = b"!<arch>\n";
 
 #[derive(Default)]
@@ -99,7 +101,9 @@ impl<'a> Survey<'a> {
             return Ok(());
         }
         let host = Elf::parse(file)?;
-        for (name, section) in host.named_sections()? {
+        let sections = host.named_sections()?;
+        let is_linked = sections.iter().any(|&(name, _)| name == LINKED_FATBINS);
+        for (name, section) in sections {
             if section.sh_type.get(LE) == SHT_NOBITS {
                 continue;
             }
@@ -110,6 +114,10 @@ impl<'a> Survey<'a> {
                 Some(id) if id.starts_with(b"host-") => Ok(()),
                 Some(id) => {
                     span.and_then(|code| bundle::entry(code, id)).map(|it| self.pieces.push(it))
+                }
+                // The device linker's input stays in the file, but only its output is run.
+                None if is_linked && name == UNLINKED_FATBINS => {
+                    span.and_then(|span| self.search(span))
                 }
                 None if SECTIONS.contains(&name) => span.and_then(|span| self.containers(span)),
                 None if is_data => span.and_then(|span| self.search(span)),

@@ -7,7 +7,7 @@ use vertexcost::{ErrorKind, assert_kernel_snapshot};
 use crate::{bytes, figures, kernel, library, patched, places};
 
 /// The fixtures built from kernels.h, and the targets of each.
-const BUILDS: [(&str, &[&str]); 12] = [
+const BUILDS: [(&str, &[&str]); 13] = [
     ("v6.co", &["gfx942"]),
     ("compressed.hipfb", &["gfx906"]),
     ("libhip.so", &["gfx1100", "gfx90a:xnack+", "gfx90a:xnack-"]),
@@ -20,6 +20,7 @@ const BUILDS: [(&str, &[&str]); 12] = [
     ("zstd.fatbin", &["sm_80", "sm_120"]),
     ("group.fatbin", &["sm_100", "sm_103"]),
     ("libcuda-kernels.a", &["sm_86"]),
+    ("libseparate.so", &["sm_90"]),
 ];
 
 fn layout(kernel: &Kernel) -> Vec<(u64, u64)> {
@@ -143,6 +144,14 @@ fn cubins_with_dynamic_shared_memory_and_large_arguments() {
         assert_eq!(layout(&kernel(file, "large")), [(0, 8), (8, 5000)]);
         assert_eq!(kernel(file, "empty").resources().argument_bytes(), Some(0));
     }
+}
+
+#[test]
+fn linked_cubins_replace_those_that_they_were_linked_from() {
+    let linked = library("libseparate.so");
+    assert_eq!(linked.kernels().len(), 4);
+    assert!(!linked.notes().concat().contains("not linked"));
+    assert!(library("relocatable.cubin").notes()[0].contains("not linked"));
 }
 
 #[test]

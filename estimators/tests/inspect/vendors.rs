@@ -131,7 +131,8 @@ fn cuobjdump_lines(cubin: &str) -> Vec<String> {
     let sm: u32 = target[3..].trim_end_matches(['a', 'f']).parse().unwrap();
     // What the driver reserves, and what it puts before the arguments in constant bank 0.
     let (reserved, before_arguments) = match sm {
-        ..90 => (0, 0x160),
+        ..70 => (0, 0x140),
+        70..90 => (0, 0x160),
         90..100 => (1024, 0x210),
         100.. => (1024, 0x380),
     };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use object::LittleEndian as LE;
 
-use super::{chip, is_defined, note_sections, notes, object_for};
+use super::{HSA, chip, is_defined, note_sections, notes, object_for};
 use crate::binary::argument::{Argument, Passing};
 use crate::binary::code_object::{Caveat, CodeObject, Compiled};
 use crate::binary::elf::{Elf, Symbols, quoted};
@@ -49,9 +49,9 @@ pub(super) fn read(elf: &Elf<'_>, symbols: &Symbols<'_>) -> Result<CodeObject> {
     }
     match described.keys().min() {
         Some(name) => Err(elf.span.fault(format!("kernel {} has no code", quoted(name)))),
-        None if object.kernels.is_empty() && sections.is_empty() => {
-            Err(elf.span.fault("this AMD code object is not for HSA, and describes no kernels"))
-        }
+        None if object.kernels.is_empty() && elf.header.e_ident.os_abi.0 != HSA => Err(elf
+            .span
+            .fault("this AMD code object is not for HSA, and has no kernel that can be read")),
         None => Ok(object),
     }
 }

@@ -161,7 +161,7 @@ impl Cubin<'_> {
         let own = self.size_of(".nv.shared.", kernel);
         match self.elf.is_relocatable() {
             true => Ok(own.saturating_add(self.unplaced_shared_bytes(kernel)?)),
-            false if self.sm >= 90 => Ok(own.saturating_sub(RESERVED_SHARED_BYTES)),
+            false if self.sm >= 90 => Ok(own.checked_sub(RESERVED_SHARED_BYTES).unwrap_or(own)),
             false => Ok(own),
         }
     }
