@@ -94,7 +94,7 @@ pub use count::Count;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{
     Codelet, Direction, Draft, Field, FieldDeclaration, FieldId, FieldKey, FieldType, Kind, Launch,
-    LaunchMode, Resources, Row, Unit, Values, Vertex,
+    LaunchMode, Resources, Row, Unit, Values, Vertex, Work,
 };
 pub use study::sweep::{Sweep, geometric};
 pub use target::{

@@ -56,6 +56,14 @@ impl CostModel {
         })
     }
 
+    /// The same estimator, for another codelet.
+    pub(super) fn with_codelet(self, codelet: Codelet) -> Self {
+        match codelet == self.codelet {
+            true => self,
+            false => Self { space: Space::of_fields(&codelet), codelet, ..self },
+        }
+    }
+
     /// Replaces the parameter space.
     #[must_use]
     pub fn with_space(self, space: Space) -> Self {

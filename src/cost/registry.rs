@@ -32,6 +32,8 @@ const LONGEST_CACHED: usize = 1024;
 pub struct Registry {
     families: BTreeMap<String, Family>,
     calibration: Option<Calibration>,
+    /// The name of the model that costs stated work.
+    work_model: Option<String>,
     /// By each spelling that was asked for. All spellings of a name share one codelet.
     instantiated: RwLock<HashMap<String, CostModel>>,
 }
@@ -52,6 +54,26 @@ impl Registry {
         self.add_family(Family::single(model))
     }
 
+    /// Adds a model whose estimator reads only [`Vertex::work`](crate::Vertex::work), the launch
+    /// and the codelet's resources. It then costs every vertex in a file that states its `work`.
+    pub fn add_work_model(&mut self, model: CostModel) -> &mut Self {
+        self.work_model = Some(model.codelet().name().to_owned());
+        self.add_model(model)
+    }
+
+    /// Pairs any kernel, such as one read from a binary, with the estimator of stated work.
+    ///
+    /// # Errors
+    /// If no model was added with [`Registry::add_work_model`].
+    pub fn work_model(&self, kernel: &Codelet) -> Result<CostModel> {
+        let Some(name) = &self.work_model else {
+            let message = "no estimator of stated `work` is registered; start from the registry \
+                           of vertexcost-estimators";
+            return Err(Error::new(ErrorKind::NoEstimate, message));
+        };
+        Ok(self.get(name)?.with_codelet(kernel.clone()))
+    }
+
     /// Adds a family of templated codelets.
     pub fn add_family(&mut self, family: Family) -> &mut Self {
         self.instantiated = RwLock::default();
@@ -69,6 +91,7 @@ impl Registry {
         let calibrated = Self {
             families: self.families.clone(),
             calibration: Some(calibration.clone()),
+            work_model: self.work_model.clone(),
             instantiated: RwLock::default(),
         };
         for name in calibration.codelet_names() {
@@ -199,6 +222,7 @@ impl Clone for Registry {
         Self {
             families: self.families.clone(),
             calibration: self.calibration.clone(),
+            work_model: self.work_model.clone(),
             instantiated: RwLock::new(instantiated),
         }
     }

@@ -15,7 +15,9 @@ use crate::cost::{CostModel, Registry};
 use crate::entries::{Entries, Text};
 use crate::error::{Error, Result, nearest};
 use crate::graph::{ComputeSet, Graph, Profile, Wiring};
-use crate::model::{CodeletTable, FieldData, FieldDeclaration, Kind, Launch, OneOrMany, Resources};
+use crate::model::{
+    CodeletTable, FieldData, FieldDeclaration, Kind, Launch, OneOrMany, Resources, Work,
+};
 use crate::target::{Target, TargetTable};
 
 /// Reads a graph from TOML or JSON. `target`, if given, replaces the one in the file.
@@ -99,6 +101,7 @@ struct VertexTable<'a> {
     #[serde(default, borrow)]
     fields: Entries<Text<'a>, FieldData>,
     launch: Option<Box<Launch>>,
+    work: Option<Box<Work>>,
 }
 
 impl GraphFile<'_> {
@@ -199,6 +202,12 @@ impl VertexTable<'_> {
     ) -> Result<()> {
         let model =
             models.get(self.codelet.as_ref()).map_err(|error| place(error.under("codelet")))?;
+        let model = match self.work {
+            Some(_) => {
+                super::work::model(models.registry, &model, Some(&self.fields)).map_err(&place)?
+            }
+            None => model,
+        };
         let tiles = self.tiles(graph).map_err(&place)?;
         let codelet = model.codelet();
         let mut fields = Vec::with_capacity(self.fields.0.len());
@@ -229,6 +238,9 @@ impl VertexTable<'_> {
             }
             if let Some(launch) = &self.launch {
                 wiring = wiring.fields(|draft| draft.launch(**launch));
+            }
+            if let Some(work) = &self.work {
+                wiring = wiring.fields(|draft| draft.work(**work));
             }
             self.fixed_cycles
                 .into_iter()

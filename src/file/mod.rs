@@ -18,6 +18,7 @@ mod stack;
 mod syntax;
 mod target;
 mod variable;
+mod work;
 
 pub use calibration::{parse_calibration, read_calibration, write_calibration};
 pub(crate) use graph::profile_graph;

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Codelet, Draft, Field, FieldDeclaration, Kind, Launch, Resources, Vertex};
+use super::{Codelet, Draft, Field, FieldDeclaration, Kind, Launch, Resources, Vertex, Work};
 use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::number::{Number, visit_numbers};
@@ -264,6 +264,8 @@ struct VertexTable {
     fields: Entries<String, FieldData>,
     #[serde(skip_serializing_if = "Option::is_none")]
     launch: Option<Launch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    work: Option<Work>,
 }
 
 impl Vertex {
@@ -277,16 +279,24 @@ impl Vertex {
 impl Serialize for Vertex {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let fields = self.field_data().map_err(serde::ser::Error::custom)?;
-        VertexTable { codelet: self.codelet.clone(), fields, launch: self.launch }
-            .serialize(serializer)
+        VertexTable {
+            codelet: self.codelet.clone(),
+            fields,
+            launch: self.launch,
+            work: self.work().copied(),
+        }
+        .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Vertex {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let VertexTable { codelet, fields, launch } = VertexTable::deserialize(deserializer)?;
+        let VertexTable { codelet, fields, launch, work } = VertexTable::deserialize(deserializer)?;
         codelet
-            .vertex(|draft| launch.into_iter().fold(draft.named_data(fields.iter()), Draft::launch))
+            .vertex(|draft| {
+                let draft = launch.into_iter().fold(draft.named_data(fields.iter()), Draft::launch);
+                work.into_iter().fold(draft, Draft::work)
+            })
             .map_err(de::Error::custom)
     }
 }

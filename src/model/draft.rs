@@ -4,7 +4,7 @@ use num_traits::ToPrimitive;
 
 use super::footprint::FITS_SPAN;
 use super::slot::{Content, Slot};
-use super::{Codelet, FieldKey, FieldType, Kind, Launch, Vertex};
+use super::{Codelet, FieldKey, FieldType, Kind, Launch, Vertex, Work};
 use crate::count::Count;
 use crate::error::{Error, ErrorKind, Result};
 use crate::number::Number;
@@ -138,6 +138,18 @@ impl<'a> Draft<'a> {
             }
             Err(error) => self.fail(error),
         }
+    }
+
+    /// What a kernel's launch does, for an estimator that cannot tell from the fields.
+    pub fn work(self, work: Work) -> Self {
+        if self.codelet().kind() != Kind::Kernel {
+            return self.fail(Error::invalid("only a `kernel` codelet has `work`"));
+        }
+        if let Err(error) = work.check() {
+            return self.fail(error.under("work"));
+        }
+        **self.vertex.work.get_or_insert_with(|| Box::new(work)) = work;
+        self
     }
 
     #[inline(always)]

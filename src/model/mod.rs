@@ -14,6 +14,7 @@ mod resources;
 mod slot;
 mod values;
 mod vertex;
+mod work;
 
 pub use codelet::{Codelet, FieldId, FieldKey, Kind, Unit};
 pub use declaration::FieldDeclaration;
@@ -26,3 +27,4 @@ pub(crate) use name::TemplateName;
 pub use resources::Resources;
 pub use values::Values;
 pub use vertex::Vertex;
+pub use work::Work;

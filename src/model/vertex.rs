@@ -1,7 +1,7 @@
 //! One call of a codelet.
 
 use super::slot::{Content, Slot};
-use super::{Codelet, Draft, Field, FieldKey, Launch};
+use super::{Codelet, Draft, Field, FieldKey, Launch, Work};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One call of a [`Codelet`]: each field's sizes and constants, and a launch shape on a GPU.
@@ -26,6 +26,7 @@ pub struct Vertex {
     pub(super) codelet: Codelet,
     pub(super) slots: Box<[Slot]>,
     pub(super) launch: Option<Launch>,
+    pub(super) work: Option<Box<Work>>,
     /// False while an edit is under way, and after one that failed.
     pub(super) is_valid: bool,
     /// Stays set once a length has exceeded `FITS_SPAN`; that only costs a fuller check.
@@ -52,6 +53,7 @@ impl Vertex {
             codelet: codelet.clone(),
             slots: types.map(|of| Slot::missing(of.rank(), of.limits())).collect(),
             launch: None,
+            work: None,
             is_valid: false,
             may_exceed_span: false,
         }
@@ -61,6 +63,7 @@ impl Vertex {
     pub(crate) fn clear(&mut self) {
         self.slots.iter_mut().for_each(|slot| slot.content = Content::Missing);
         self.launch = None;
+        self.work = None;
         self.is_valid = false;
         self.may_exceed_span = false;
     }
@@ -190,6 +193,12 @@ impl Vertex {
         self.launch.as_ref()
     }
 
+    /// The work that was stated for the launch, if any was.
+    #[inline]
+    pub fn work(&self) -> Option<&Work> {
+        self.work.as_deref()
+    }
+
     #[cold]
     fn no_launch(&self) -> Error {
         Error::new(ErrorKind::Invalid, "the vertex needs a `launch`, with a grid and a block")
@@ -199,7 +208,7 @@ impl Vertex {
 
 impl PartialEq for Vertex {
     fn eq(&self, other: &Self) -> bool {
-        (&self.codelet, &self.slots, self.launch, self.is_valid)
-            == (&other.codelet, &other.slots, other.launch, other.is_valid)
+        (&self.codelet, &self.slots, self.launch, &self.work, self.is_valid)
+            == (&other.codelet, &other.slots, other.launch, &other.work, other.is_valid)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::cost::{Calibration, CostModel, Estimate, Setting};
 use crate::entries::{Entries, Text};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{FieldData, Launch, Vertex};
+use crate::model::{FieldData, Launch, Vertex, Work};
 use crate::number::Number;
 use crate::target::Target;
 
@@ -207,11 +207,13 @@ pub(crate) struct SampleRecord<'a, T> {
     #[serde(borrow)]
     pub(crate) codelet: Option<Text<'a>>,
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    fields: Option<Entries<Text<'a>, FieldData>>,
+    pub(crate) fields: Option<Entries<Text<'a>, FieldData>>,
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     parameters: Option<Entries<Text<'a>, Setting>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     launch: Option<Launch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) work: Option<Box<Work>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cycles: Option<Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -225,7 +227,7 @@ pub(crate) struct SampleRecord<'a, T> {
 #[cfg(feature = "files")]
 impl<T> SampleRecord<'_, T> {
     pub(crate) fn resolve(&self, model: &CostModel, target: &Target) -> Result<Sample> {
-        let sample = match (&self.fields, &self.parameters) {
+        let mut sample = match (&self.fields, &self.parameters) {
             (Some(_), Some(_)) => {
                 return Err(Error::invalid("give `fields` or `parameters`, not both"));
             }
@@ -245,6 +247,9 @@ impl<T> SampleRecord<'_, T> {
                 Sample::new(model, vertex, target)
             }
         };
+        if let Some(work) = &self.work {
+            sample.vertex.edit(|draft| draft.work(**work))?;
+        }
         let observation = match (self.cycles, self.clock_cycles, self.time_us) {
             (None, None, None) => None,
             (Some(cycles), None, None) => Some(Observation::Cycles(cycles.as_f64())),
@@ -285,6 +290,7 @@ impl Serialize for Sample {
             fields: self.settings.is_empty().then(|| Entries(fields.collect())),
             parameters: (!self.settings.is_empty()).then(|| Entries(parameters.collect())),
             launch: self.vertex.launch().ok().copied(),
+            work: self.vertex.work().copied().map(Box::new),
             cycles: observed("cycles"),
             clock_cycles: observed("clock_cycles"),
             time_us: observed("time_us"),

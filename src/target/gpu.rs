@@ -1,6 +1,7 @@
 //! GPUs, and their presets.
 
 use super::figures::machine;
+use super::gpu_parameters::{self, GPU_PARAMETERS};
 use super::{ElementType, MachineKind, Target};
 use crate::error::Result;
 
@@ -25,6 +26,8 @@ machine! {
         l2_mib: f64 = 0..=1e9;
         /// Last-level cache beyond L2 in MiB.
         l3_mib: f64 = 0..=1e9, 0;
+        /// Power limit of the board in watts; 0 if there is none.
+        board_watts: f64 = 0..=1e9, 0;
     }
 }
 
@@ -42,7 +45,7 @@ impl Gpu {
     }
 }
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "sms",
     "warp_threads",
     "max_threads_per_sm",
@@ -52,32 +55,39 @@ const KEYS: [&str; 9] = [
     "dram_gb_per_s",
     "l2_mib",
     "l3_mib",
+    "board_watts",
 ];
 
 /// Name, architecture and the figures of [`KEYS`], from the vendors' data sheets.
 #[rustfmt::skip]
-pub(super) const PRESETS: [(&str, &str, [u32; 9]); 17] = [
-    ("v100_pcie", "sm_70", [80, 32, 2048, 1380, 14131, 7066, 900, 6, 0]),
-    ("t4", "sm_75", [40, 32, 1024, 1590, 8141, 254, 320, 4, 0]),
-    ("a100_pcie_40", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1555, 40, 0]),
-    ("a100_sxm_40", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1555, 40, 0]),
-    ("a100_pcie_80", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1935, 40, 0]),
-    ("a100_sxm_80", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 2039, 40, 0]),
-    ("a40", "sm_86", [84, 32, 1536, 1740, 37417, 585, 696, 6, 0]),
-    ("l4", "sm_89", [58, 32, 1536, 2040, 30290, 473, 300, 48, 0]),
-    ("l40", "sm_89", [142, 32, 1536, 2490, 90516, 1414, 864, 96, 0]),
-    ("h100_sxm", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 3352, 50, 0]),
-    ("gh200", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 4023, 60, 0]),
-    ("h200_sxm", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 4800, 50, 0]),
-    ("mi100", "gfx908", [120, 64, 2560, 1502, 23071, 11535, 1229, 8, 0]),
-    ("mi210", "gfx90a", [104, 64, 2048, 1700, 22630, 22630, 1638, 8, 0]),
-    ("mi300a", "gfx942", [228, 64, 2048, 2100, 122573, 61286, 5300, 24, 256]),
-    ("mi300x", "gfx942", [304, 64, 2048, 2100, 163430, 81715, 5300, 32, 256]),
-    ("rx6900xt", "gfx1030", [80, 32, 1024, 2250, 23040, 1440, 512, 4, 128]),
+pub(super) const PRESETS: [(&str, &str, [u32; 10]); 17] = [
+    ("v100_pcie", "sm_70", [80, 32, 2048, 1380, 14131, 7066, 900, 6, 0, 250]),
+    ("t4", "sm_75", [40, 32, 1024, 1590, 8141, 254, 320, 4, 0, 70]),
+    ("a100_pcie_40", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1555, 40, 0, 250]),
+    ("a100_sxm_40", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1555, 40, 0, 400]),
+    ("a100_pcie_80", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1935, 40, 0, 300]),
+    ("a100_sxm_80", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 2039, 40, 0, 400]),
+    ("a40", "sm_86", [84, 32, 1536, 1740, 37417, 585, 696, 6, 0, 300]),
+    ("l4", "sm_89", [58, 32, 1536, 2040, 30290, 473, 300, 48, 0, 72]),
+    ("l40", "sm_89", [142, 32, 1536, 2490, 90516, 1414, 864, 96, 0, 300]),
+    ("h100_sxm", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 3352, 50, 0, 700]),
+    ("gh200", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 4023, 60, 0, 900]),
+    ("h200_sxm", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 4800, 50, 0, 700]),
+    ("mi100", "gfx908", [120, 64, 2560, 1502, 23071, 11535, 1229, 8, 0, 300]),
+    ("mi210", "gfx90a", [104, 64, 2048, 1700, 22630, 22630, 1638, 8, 0, 300]),
+    ("mi300a", "gfx942", [228, 64, 2048, 2100, 122573, 61286, 5300, 24, 256, 550]),
+    ("mi300x", "gfx942", [304, 64, 2048, 2100, 163430, 81715, 5300, 32, 256, 750]),
+    ("rx6900xt", "gfx1030", [80, 32, 1024, 2250, 23040, 1440, 512, 4, 128, 300]),
 ];
 
 /// The preset at `index` of [`PRESETS`].
 pub(super) fn preset(index: usize) -> Result<Target> {
     let (name, arch, values) = PRESETS[index];
-    Ok(Target::new(name, MachineKind::Gpu, KEYS.into_iter().zip(values))?.with_arch(arch))
+    let mut target =
+        Target::new(name, MachineKind::Gpu, KEYS.into_iter().zip(values))?.with_arch(arch);
+    let Some(constants) = gpu_parameters::of_preset(name) else { return Ok(target) };
+    for (&(parameter, _), &value) in GPU_PARAMETERS.iter().zip(constants) {
+        target = target.with_parameter(parameter, value)?;
+    }
+    Ok(target.with_fitted(true))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use num_traits::ToPrimitive;
 
 use super::figures::{Figure, Figures};
+use super::gpu_parameters::{self, GPU_PARAMETERS};
 use super::parameters::Parameters;
 use super::tiles::TILE_PARAMETERS;
 use super::{Architecture, Cpu, ElementType, Gpu, ListLayout, Support, TileMachine, VectorLayout};
@@ -54,6 +55,7 @@ struct Description {
     vector_layouts: Vec<VectorLayout>,
     list_layouts: Vec<ListLayout>,
     parameters: Parameters,
+    is_fitted: bool,
     support: Support,
 }
 
@@ -108,6 +110,7 @@ impl Target {
             vector_layouts: Vec::new(),
             list_layouts: Vec::new(),
             parameters,
+            is_fitted: false,
             support: Support::default(),
         }));
         blank.with_layouts(VectorLayout::ALL.iter().copied(), ListLayout::ALL.iter().copied())
@@ -130,7 +133,7 @@ impl Target {
     /// # Errors
     /// If it has neither of that name, or the value is out of range.
     pub fn with(self, key: &str, value: impl ToPrimitive) -> Result<Self> {
-        let Some((figure, _)) = self.figures().find(|(figure, _)| figure.key == key) else {
+        let Some((figure, before)) = self.figures().find(|(figure, _)| figure.key == key) else {
             if self.0.parameters.get(key).is_some() {
                 return self.with_parameter(key, value);
             }
@@ -139,7 +142,8 @@ impl Target {
             return Err(Error::unknown("key", key, known));
         };
         let value = figure.check(Number::require(&value)?)?;
-        Ok(self.changed(|target| match &mut target.machine {
+        let is_fitted = self.is_fitted() && value == before;
+        Ok(self.with_fitted(is_fitted).changed(|target| match &mut target.machine {
             Machine::Tiles(machine) => machine.set(key, value),
             Machine::Gpu(machine) => machine.set(key, value),
             Machine::Cpu(machine) => machine.set(key, value),
@@ -180,13 +184,26 @@ impl Target {
         self.changed(|target| target.name = name.to_owned())
     }
 
-    /// Names the instruction set.
+    /// Names the instruction set. A GPU gets the time model's constants for that family, except
+    /// those that it has values of its own for.
     #[must_use]
     pub fn with_arch(self, arch: &str) -> Self {
         self.changed(|target| {
             target.arch = arch.to_owned();
-            target.parsed_arch = Architecture::find(arch);
+            let before = std::mem::replace(&mut target.parsed_arch, Architecture::find(arch));
+            target.is_fitted &= before == target.parsed_arch;
+            if let Machine::Gpu(_) = target.machine {
+                gpu_parameters::change_family(&mut target.parameters, before, target.parsed_arch);
+            }
         })
+    }
+
+    /// Says whether a GPU's parameters were fitted to measurements of it. Changing a figure or
+    /// the architecture makes it another GPU, and so clears this.
+    #[must_use]
+    pub fn with_fitted(mut self, is_fitted: bool) -> Self {
+        Arc::make_mut(&mut self.0).is_fitted = is_fitted && self.kind() == MachineKind::Gpu;
+        self
     }
 
     /// Replaces the element types that the machine supports.
@@ -228,6 +245,13 @@ impl Target {
     #[inline]
     pub(super) fn parsed_arch(&self) -> Option<Architecture> {
         self.0.parsed_arch
+    }
+
+    /// Whether this is a GPU whose parameters were fitted to measurements of it, and are not
+    /// just its family's.
+    #[inline]
+    pub fn is_fitted(&self) -> bool {
+        self.0.is_fitted
     }
 
     /// Which sort of machine this is.
@@ -335,9 +359,10 @@ impl Target {
         self.0.parameters.iter()
     }
 
-    /// What a parameter means, if the SDK itself reads it.
+    /// What a parameter means, if the SDK itself sets it.
     pub(crate) fn parameter_meaning(&self, name: &str) -> Option<&'static str> {
-        TILE_PARAMETERS.iter().find(|known| known.0 == name).map(|known| known.1)
+        let of_tiles = TILE_PARAMETERS.iter().map(|known| (known.0, known.1));
+        of_tiles.chain(GPU_PARAMETERS).find(|known| known.0 == name).map(|known| known.1)
     }
 
     /// The element types that the machine supports.

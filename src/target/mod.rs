@@ -6,6 +6,8 @@ mod cpu;
 mod element;
 mod figures;
 mod gpu;
+mod gpu_constants;
+mod gpu_parameters;
 mod layout;
 mod machine;
 mod parameters;

@@ -20,6 +20,7 @@ pub(crate) struct TargetTable {
     name: Option<String>,
     kind: Option<MachineKind>,
     arch: Option<String>,
+    fitted: Option<bool>,
     types: Option<Vec<ElementType>>,
     vector_layouts: Option<Vec<VectorLayout>>,
     list_layouts: Option<Vec<ListLayout>>,
@@ -27,12 +28,13 @@ pub(crate) struct TargetTable {
     figures: Entries<String, Number>,
 }
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "format",
     "base",
     "name",
     "kind",
     "arch",
+    "fitted",
     "types",
     "vector_layouts",
     "list_layouts",
@@ -62,6 +64,10 @@ impl TargetTable {
         }
         if let Some(arch) = &self.arch {
             target = target.with_arch(arch);
+        }
+        if let Some(fitted) = self.fitted {
+            target.gpu().map_err(|error| error.under("fitted"))?;
+            target = target.with_fitted(fitted);
         }
         if let Some(types) = &self.types {
             target = target.with_types(types.iter().copied());
@@ -164,6 +170,7 @@ impl<'de> de::Visitor<'de> for TableVisitor {
                 "name" => table.name = Some(map.next_value()?),
                 "kind" => table.kind = Some(map.next_value()?),
                 "arch" => table.arch = Some(map.next_value()?),
+                "fitted" => table.fitted = Some(map.next_value()?),
                 "types" => table.types = Some(map.next_value()?),
                 "vector_layouts" => table.vector_layouts = Some(map.next_value()?),
                 "list_layouts" => table.list_layouts = Some(map.next_value()?),
@@ -196,6 +203,9 @@ impl Serialize for Target {
         map.serialize_entry("name", self.name())?;
         map.serialize_entry("kind", &self.kind())?;
         map.serialize_entry("arch", self.arch())?;
+        if self.kind() == MachineKind::Gpu {
+            map.serialize_entry("fitted", &self.is_fitted())?;
+        }
         for (figure, value) in self.figures() {
             map.serialize_entry(figure.key, &Number::new(&value))?;
         }

@@ -1,3 +1,54 @@
-//! Estimators for GPU kernels.
+//! Estimators for GPU kernels. Each describes its work to one model of a launch, [`launch_cost`],
+//! and yours can too. `docs/gpu-time.md` gives the model, and `docs/accuracy.md` its error.
+//!
+//! ```
+//! use vertexcost::Target;
+//!
+//! let product = vertexcost_estimators::registry().get("gpu::MatMul<float>")?;
+//! let vertex = product.vertex([("m", 4096), ("n", 4096), ("k", 4096)])?;
+//! let estimate = product.estimate(&vertex, &Target::preset("a100_sxm_80")?)?;
+//! assert!((7000.0..9000.0).contains(&estimate.time_us()));
+//! # Ok::<(), vertexcost::Error>(())
+//! ```
 
-pub(crate) fn register(_registry: &mut vertexcost::Registry) {}
+mod demand;
+mod elementwise;
+mod matmul;
+mod model;
+mod rows;
+mod stated;
+mod stream;
+
+pub use model::launch_cost;
+use vertexcost::{CostModel, Count, Launch, Parameter, Registry, Resources, Result, Target};
+
+pub(crate) fn register(registry: &mut Registry) {
+    for family in [stream::family(), elementwise::family(), rows::family(), matmul::family()] {
+        registry.add_family(family);
+    }
+    registry.add_work_model(stated::model().expect("the built-in kernel is valid"));
+}
+
+/// Snapshots and audits use one GPU of each vendor.
+fn on_gpus(model: CostModel) -> Result<CostModel> {
+    Ok(model.with_targets([Target::preset("a100_sxm_80")?, Target::preset("mi300x")?]))
+}
+
+/// Few enough registers that they never limit the occupancy of a simple kernel.
+fn light_kernel() -> Resources {
+    Resources::new().with_registers(24)
+}
+
+fn block_parameter(default: u64) -> Parameter {
+    Parameter::new("block", 1..=1024).with_default(default).with_examples([default])
+}
+
+/// A parameter that most callers leave alone.
+fn optional(name: &str, range: std::ops::RangeInclusive<u64>, default: u64) -> Parameter {
+    Parameter::new(name, range).with_default(default).with_examples([default])
+}
+
+/// A fault becomes an empty launch, which the vertex refuses.
+fn linear(blocks: Count, block: Count) -> Launch {
+    Launch::linear(blocks.get().unwrap_or(0), block.get().unwrap_or(0))
+}

@@ -168,6 +168,10 @@ impl<'a> SampleReader<'a> {
             syntax::json(text, &self.name, self.lines.number())?;
         record.format.map(check_format).transpose()?;
         let model = self.resolver.model(record.codelet.as_ref().map(AsRef::as_ref))?;
+        let model = match record.work {
+            Some(_) => super::work::model(self.resolver.registry, &model, record.fields.as_ref())?,
+            None => model,
+        };
         record.resolve(&model, self.resolver.target(record.target.as_ref())?)
     }
 }

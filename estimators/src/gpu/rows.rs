@@ -1,0 +1,133 @@
+//! Reductions along each row of a matrix: sums, softmax and layer normalisation.
+
+use vertexcost::{
+    Codelet, CostModel, Count, ElementType, Error, ErrorKind, Family, Kind, Launch, Parameter,
+    Result, Space, Target, TemplateArguments, Vertex, Work,
+};
+
+use super::{block_parameter, launch_cost, light_kernel, linear, on_gpus, optional};
+
+/// A warp that has a row to itself keeps up to this many elements in each thread's registers.
+const HELD_PER_THREAD: u64 = 32;
+/// Rough counts for one reduction across the threads of a row.
+const REDUCTION_INSTRUCTIONS: u64 = 50;
+const REDUCTION_BARRIERS: u64 = 2;
+
+#[derive(Clone, Copy)]
+struct Operation {
+    name: &'static str,
+    /// Reads of a row that is not held on the SM.
+    passes: u64,
+    reductions: u64,
+    /// For each element. The instructions are a rough count of those besides the FLOPs.
+    flops: u64,
+    instructions: u64,
+    writes_rows: bool,
+    /// Whether elements after the last full round of vectors are loaded one at a time.
+    has_scalar_tail: bool,
+}
+
+#[rustfmt::skip]
+const OPERATIONS: [Operation; 3] = [
+    Operation { name: "SUM", passes: 1, reductions: 1, flops: 1, instructions: 1, writes_rows: false, has_scalar_tail: false },
+    Operation { name: "SOFTMAX", passes: 3, reductions: 2, flops: 5, instructions: 18, writes_rows: true, has_scalar_tail: true },
+    Operation { name: "LAYERNORM", passes: 2, reductions: 2, flops: 8, instructions: 16, writes_rows: true, has_scalar_tail: false },
+];
+
+pub(super) fn family() -> Family {
+    let instances = OPERATIONS.iter().flat_map(|it| [[it.name, "half"], [it.name, "float"]]);
+    Family::new("gpu::RowReduce", ["OP", "T"], model).with_instances(instances)
+}
+
+fn model(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
+    let (name, element): (_, ElementType) = (arguments.get("OP")?, arguments.parse("T")?);
+    let Some(&operation) = OPERATIONS.iter().find(|known| known.name == name) else {
+        return Err(Error::new(ErrorKind::UnknownName, format!("unknown operation `{name}`")));
+    };
+    let fields = [
+        &format!("Input<Vector<{element}>> in"),
+        &format!("Output<Vector<{element}>> out"),
+        "unsigned cols",
+    ];
+    let codelet = Codelet::new(arguments.codelet_name(), Kind::Kernel, fields)?;
+    let [input, out, cols] = codelet.field_ids(["in", "out", "cols"])?;
+    let codelet = codelet.with_resources(light_kernel()).with_check(move |vertex| {
+        let (input, cols) = (vertex.field(input)?, vertex.field(cols)?);
+        let (rows, rest) = input.size().div_rem(cols.value::<Count>()?.max(1));
+        cols.require(cols.value::<Count>()? > 0 && rest == 0, "it must divide the size of `in`")?;
+        let (out, size) = (vertex.field(out)?, operation.outputs(rows, input.size()));
+        out.require(out.size() == size, format_args!("it must have size {size}"))
+    });
+
+    let estimator = move |vertex: &Vertex, target: &Target| {
+        let (launch, cols) = (vertex.launch()?, vertex.field(cols)?.value::<Count>()?);
+        let work = operation.work(vertex.field(input)?.size(), cols, element, launch, target)?;
+        launch_cost(&work, launch, vertex.codelet().resources(), target)
+    };
+    let parameters = [
+        Parameter::new("rows", 1..=1 << 24).with_examples([64, 16384, 16384]),
+        Parameter::new("cols", 1..=1 << 20).with_examples([768, 1024, 16384]),
+        optional("rows_per_block", 1..=32, 1),
+        block_parameter(256),
+    ];
+    let space = Space::new(parameters, move |point, vertex| {
+        let (rows, cols) = (point.get("rows"), point.get("cols"));
+        vertex
+            .size("in", rows * cols)
+            .size("out", operation.outputs(rows, rows * cols))
+            .value("cols", cols)
+            .launch(linear(rows.div_ceil(point.get("rows_per_block")), point.get("block")))
+    });
+    on_gpus(CostModel::new(codelet, estimator).with_space(space))
+}
+
+impl Operation {
+    fn outputs(self, rows: Count, elements: Count) -> Count {
+        if self.writes_rows { elements } else { rows }
+    }
+
+    /// A block's threads share its rows evenly, and take several rounds if there are too many.
+    #[inline]
+    fn work(
+        self,
+        elements: Count,
+        cols: Count,
+        element: ElementType,
+        launch: &Launch,
+        target: &Target,
+    ) -> Result<Work> {
+        let (rows, warp) = (elements / cols, target.gpu()?.warp_threads());
+        let rows_per_block = rows.div_ceil(launch.blocks()).max(1);
+        let rounds = rows_per_block.div_ceil(launch.block_threads());
+        let threads = (launch.block_threads() / rows_per_block).max(1);
+        let (each, width) = (cols.div_ceil(threads), target.vector_width(element));
+        let vectors = each.div_ceil(width);
+
+        let row_bytes = cols * element.bytes();
+        let in_registers = threads <= warp && each <= HELD_PER_THREAD;
+        let in_shared = row_bytes * rows_per_block <= launch.dynamic_shared();
+        let passes = if in_registers || in_shared { 1 } else { self.passes };
+        let trips = match (in_registers, self.has_scalar_tail) {
+            (true, _) => Count::new(1),
+            (false, true) => {
+                let (full, tail) = cols.div_rem(threads * width);
+                full + tail.div_ceil(threads)
+            }
+            (false, false) => vectors,
+        };
+        let read = rows * row_bytes;
+        let written = self.outputs(rows, elements) * element.bytes();
+        let barriers = if threads > warp { self.reductions * REDUCTION_BARRIERS } else { 0 };
+        let instructions = self.instructions * each + self.reductions * REDUCTION_INSTRUCTIONS;
+        Ok(Work::new(read + written)
+            .with_written_bytes(written)
+            .with_reread_bytes((passes - 1) * read)
+            .with_reuse_distance_bytes(2 * row_bytes * rows_per_block)
+            .with_flops(self.flops * elements, element)
+            .with_loads_per_thread(rounds * passes * trips.max(vectors))
+            .with_stores_per_thread(rounds * self.outputs(Count::new(1), vectors))
+            .with_trips_per_thread(rounds * passes * trips)
+            .with_instructions_per_thread(rounds * instructions)
+            .with_barriers_per_thread(barriers))
+    }
+}
