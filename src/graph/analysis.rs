@@ -161,6 +161,8 @@ impl Run<'_> {
         Ok(Profile {
             format: FORMAT,
             target: graph.target.name().to_owned(),
+            machine: graph.target.kind(),
+            fitted: graph.target.gpu().is_ok().then(|| graph.target.is_fitted()),
             tiles: graph.tiles(),
             cycles,
             unit: Unit::ClockCycles,

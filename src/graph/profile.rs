@@ -7,6 +7,7 @@ use super::{MemoryProfile, StepProfile};
 use crate::model::Unit;
 use crate::record::record;
 use crate::spelling::spelled_enum;
+use crate::target::MachineKind;
 
 spelled_enum! {
     /// What takes most of a program's time.
@@ -28,6 +29,11 @@ record! {
     pub struct Profile {
         /// The target's name.
         target: String => &str,
+        /// The target's kind.
+        machine: MachineKind,
+        /// On a GPU, whether its constants were fitted to measurements of it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fitted: Option<bool>,
         /// The target's tiles; 1 for a GPU or CPU.
         tiles: u64,
         /// The whole program: compute, exchange, sync, host and control cycles.

@@ -140,7 +140,9 @@ impl fmt::Display for TargetList {
         for target in &self.targets {
             let size = match (target.tile_machine(), target.gpu()) {
                 (Ok(machine), _) => format!("{} tiles", machine.tiles()),
-                (_, Ok(gpu)) => format!("{} SMs", gpu.sms()),
+                (_, Ok(gpu)) => {
+                    format!("{} SMs{}", gpu.sms(), if target.is_fitted() { ", fitted" } else { "" })
+                }
                 _ => "1 core".to_owned(),
             };
             let (kind, clock) = (target.kind().to_string(), target.clock_mhz().to_string());
@@ -170,6 +172,9 @@ impl fmt::Display for TargetDescription {
             figures.row([name, &value.to_string(), target.parameter_meaning(name).unwrap_or("")]);
         }
         writeln!(f, "{}\n\n{figures}", printable(heading.trim_end()))?;
+        if target.kind() == MachineKind::Gpu {
+            writeln!(f, "{}", super::profile::fit_of_constants(target.is_fitted()))?;
+        }
         writeln!(f, "Types: {}", joined(target.types(), ", "))?;
         if target.kind() == MachineKind::Tiles {
             writeln!(f, "Vector layouts: {}", joined(target.vector_layouts(), ", "))?;

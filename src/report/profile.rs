@@ -1,5 +1,6 @@
 //! A profile as tables: totals, then steps, codelets and terms, then memory.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Table;
@@ -7,6 +8,7 @@ use super::text::{duration, grouped, joined, percent, printable};
 use crate::graph::{CodeletProfile, MemoryProfile, Profile, StepProfile};
 use crate::model::TemplateName;
 use crate::spelling::unqualified;
+use crate::target::MachineKind;
 
 /// Longer lists are cut to their costliest items. The JSON has them all.
 const MOST_STEPS: usize = 40;
@@ -22,7 +24,7 @@ impl fmt::Display for Profile {
         if hidden > 0 {
             writeln!(f, "and {hidden} cheaper steps")?;
         }
-        write!(f, "\n{}", codelet_table(&steps))?;
+        write!(f, "\n{}", self.codelet_table(&steps))?;
         if let Some(memory) = self.memory() {
             write!(f, "\n{memory}")?;
         }
@@ -56,6 +58,31 @@ impl Profile {
         ]
     }
 
+    /// Where the cycles go. Kernels run one at a time, so there their terms stand for compute.
+    fn causes(&self) -> Vec<(&str, u64)> {
+        if self.machine() == MachineKind::Tiles {
+            return self.phases().into();
+        }
+        let mut causes: BTreeMap<&str, u64> = self.phases().into();
+        for step in self.compute_sets() {
+            for (name, cycles) in step.codelets().iter().flat_map(CodeletProfile::terms) {
+                let cycles = step.runs().saturating_mul(cycles);
+                causes.entry("compute").and_modify(|rest| *rest = rest.saturating_sub(cycles));
+                let sum = causes.entry(name).or_default();
+                *sum = sum.saturating_add(cycles);
+            }
+        }
+        causes.into_iter().filter(|&(_, cycles)| cycles > 0).collect()
+    }
+
+    pub(super) fn chief_cause(&self) -> String {
+        let largest = self.causes().into_iter().max_by_key(|&(_, cycles)| cycles);
+        match largest.filter(|_| self.machine() != MachineKind::Tiles) {
+            Some((name, _)) => printable(name).to_string(),
+            None => self.bound().to_string(),
+        }
+    }
+
     fn write_totals(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (cycles, time) = (grouped(self.cycles()), duration(self.time_us()));
         writeln!(f, "{cycles} clock cycles, {time}, on {}", printable(self.target()))?;
@@ -63,8 +90,11 @@ impl Profile {
         if let Some(share) = self.peak_flops_percent().filter(|_| self.flops() > 0) {
             write!(f, ", {share:.1}% of peak")?;
         }
-        let parts = shares(self.phases().into_iter(), self.cycles());
-        writeln!(f, "\nBound by {}: {parts}", self.bound())?;
+        let parts = shares(self.causes().into_iter(), self.cycles());
+        writeln!(f, "\nBound by {}: {parts}", self.chief_cause())?;
+        if let Some(is_fitted) = self.fitted() {
+            writeln!(f, "{}", fit_of_constants(is_fitted))?;
+        }
         if self.tiles() == 1 {
             return Ok(());
         }
@@ -92,16 +122,20 @@ impl Profile {
     pub(super) fn step_table(&self, steps: &[&StepProfile]) -> Table {
         let on_tiles = ["exchange", "sync", "tiles", "balance", "slowest"];
         let on_tiles = if self.tiles() > 1 { &on_tiles[..] } else { &[] };
+        let has_tiles = self.machine() == MachineKind::Tiles;
         let uses_host = self.host_cycles() > 0;
         let mut table = Table::new()
             .text(["step"])
-            .numbers(["share", "runs", "compute"])
+            .numbers(["share", "runs", if has_tiles { "compute" } else { "cycles" }])
+            .numbers((!has_tiles).then_some("time"))
             .numbers(uses_host.then_some("host"))
             .numbers(on_tiles.iter().copied());
         for step in steps {
             let share = percent(step.runs() as f64 * step.cycles() as f64, self.cycles() as f64);
             let mut cells = vec![step.name().to_owned(), share];
             cells.extend([step.runs(), step.compute_cycles()].map(grouped));
+            let time = self.time_us() * step.cycles() as f64 / self.cycles().max(1) as f64;
+            cells.extend((!has_tiles).then(|| duration(time)));
             cells.extend(uses_host.then(|| grouped(step.host_cycles())));
             if !on_tiles.is_empty() {
                 cells.extend(
@@ -115,30 +149,38 @@ impl Profile {
         }
         table
     }
+
+    fn codelet_table(&self, steps: &[&StepProfile]) -> Table {
+        let has_tiles = self.machine() == MachineKind::Tiles;
+        let figures: &[_] = match has_tiles {
+            true => &["vertices", "on slowest", "its cycles"],
+            false => &["launches", "cycles"],
+        };
+        let table = Table::new().text(["compute set", "codelet"]);
+        let mut table = table.numbers(figures.iter().copied()).text(["terms"]);
+        for step in steps {
+            for codelet in step.codelets().iter().take(MOST_CODELETS) {
+                let mut cells = vec![step.name().to_owned(), short_name(codelet.name())];
+                cells.push(grouped(codelet.vertices()));
+                cells.extend(has_tiles.then(|| grouped(codelet.slowest_tile_vertices())));
+                cells.push(grouped(codelet.slowest_tile_cycles().round() as u64));
+                cells.push(shares(codelet.terms(), codelet.cycles()));
+                table.row(cells);
+            }
+            if let Some(hidden @ 1..) = step.codelets().len().checked_sub(MOST_CODELETS) {
+                table.row([step.name(), &format!("and {hidden} more")]);
+            }
+        }
+        table
+    }
 }
 
-fn codelet_table(steps: &[&StepProfile]) -> Table {
-    let mut table = Table::new()
-        .text(["compute set", "codelet"])
-        .numbers(["vertices", "on slowest", "its cycles"])
-        .text(["terms"]);
-    for step in steps {
-        let row = |codelet: &CodeletProfile| {
-            [
-                step.name().to_owned(),
-                short_name(codelet.name()),
-                grouped(codelet.vertices()),
-                grouped(codelet.slowest_tile_vertices()),
-                grouped(codelet.slowest_tile_cycles().round() as u64),
-                shares(codelet.terms(), codelet.cycles()),
-            ]
-        };
-        step.codelets().iter().take(MOST_CODELETS).for_each(|codelet| table.row(row(codelet)));
-        if let Some(hidden @ 1..) = step.codelets().len().checked_sub(MOST_CODELETS) {
-            table.row([step.name(), &format!("and {hidden} more")]);
-        }
+/// What reports say of a GPU's constants.
+pub(super) fn fit_of_constants(is_fitted: bool) -> &'static str {
+    match is_fitted {
+        true => "The target's constants were fitted to measurements of this GPU",
+        false => "The target's constants come from similar GPUs, not from measurements of this one",
     }
-    table
 }
 
 /// A codelet's name without namespaces, which commands accept too.

@@ -27,7 +27,7 @@ fn model(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
     let fields = matrices.into_iter().chain(SIZES.map(|name| format!("unsigned {name}")));
     let codelet = Codelet::new(arguments.codelet_name(), Kind::Kernel, fields)?;
     let (matrices, sizes) = (codelet.field_ids(["a", "b", "c"])?, codelet.field_ids(SIZES)?);
-    let product = move |vertex: &Vertex| {
+    let product = move |vertex: &Vertex| -> Result<Product> {
         let mut values = [Count::ZERO; SIZES.len()];
         for (value, field) in values.iter_mut().zip(sizes) {
             *value = vertex.field(field)?.value()?;

@@ -53,8 +53,12 @@ impl Profile {
             (grouped(self.cycles()), "clock cycles".to_owned()),
             (duration(self.time_us()), "time".to_owned()),
             (grouped(self.flops()), peak.unwrap_or("FLOPs".to_owned())),
-            (self.bound().to_string(), "binds".to_owned()),
+            (text(&self.chief_cause()), "binds".to_owned()),
         ];
+        figures.extend(self.fitted().map(|is_fitted| {
+            let verdict = if is_fitted { "fitted" } else { "not fitted" };
+            (verdict.to_owned(), "to measurements of this GPU".to_owned())
+        }));
         if let Some(memory) = self.memory() {
             let used = percent(memory.fullest_tile_bytes() as f64, memory.capacity_bytes() as f64);
             let verdict = if memory.fits() {

@@ -1,0 +1,63 @@
+//! The GPU time model against measurements. `docs/accuracy.md` says where they come from.
+
+mod constants;
+mod pooled;
+mod sets;
+mod table;
+mod torch;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use sets::Set;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+const USAGE: &str = "usage: gpu_accuracy COMMAND
+  report DIR [PLOT.svg]  repeats every fit on the measured files in DIR, and prints the errors
+  check DIR              the same, and exits 1 if an error is above its goal
+  predict SET FILE       prints microseconds for each row of FILE, which has the columns of SET
+  constants DIR          fits the presets, and prints src/target/gpu_constants.rs";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::from(2)
+    })
+}
+
+fn run(arguments: &[&str]) -> Result<ExitCode> {
+    let mut out = std::io::stdout().lock();
+    match *arguments {
+        [command @ ("report" | "check"), folder, ref plot @ ..] if plot.len() <= 1 => {
+            let table = table::Table::measure(&sets::read_measured(Path::new(folder))?)?;
+            write!(out, "{table}")?;
+            if let [plot] = plot {
+                std::fs::write(plot, table.plot()?).map_err(|error| format!("{plot}: {error}"))?;
+            }
+            if command == "check" && !table.meets_goals() {
+                eprintln!("an error is above its goal");
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+        ["predict", set, file] => {
+            let mut lines = String::new();
+            for case in Set::named(set)?.read(Path::new(file))? {
+                let time = case.time_us(&case.preset, torch::shipped_call_us(&case.preset));
+                let time = time.map_err(|error| format!("{file}:{}: {error}", case.line))?;
+                lines += &format!("{time:.4}\n");
+            }
+            out.write_all(lines.as_bytes())?;
+        }
+        ["constants", folder] => {
+            write!(out, "{}", constants::source(&sets::read_measured(Path::new(folder))?)?)?;
+        }
+        _ => return Err(USAGE.into()),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests;

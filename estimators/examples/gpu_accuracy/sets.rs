@@ -1,0 +1,239 @@
+//! The five sets of measurements. Each row becomes a vertex of a built-in estimator.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use vertexcost::{CostModel, ElementType, Launch, LaunchMode, Registry, Target, Vertex};
+
+use crate::Result;
+use crate::torch::{GemmRow, VectorRow};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Set {
+    Stream,
+    Small,
+    Roofline,
+    Gemm,
+    Vector,
+}
+
+/// One row.
+pub(crate) struct Case {
+    pub(crate) set: Set,
+    pub(crate) line: u64,
+    pub(crate) preset: Target,
+    pub(crate) kernel: Kernel,
+    /// 0 where the row has no observation.
+    pub(crate) measured_us: f64,
+    /// The slower of arithmetic and DRAM, both at their peak.
+    pub(crate) roofline_us: f64,
+}
+
+/// What a row ran.
+pub(crate) struct Kernel {
+    pub(crate) model: CostModel,
+    pub(crate) vertex: Vertex,
+    /// Rows that differ in this are calibrated apart.
+    pub(crate) id: i64,
+    /// A calibration sees every other value of this.
+    pub(crate) size: [u64; 4],
+}
+
+/// The columns of one set.
+pub(crate) trait Row: DeserializeOwned {
+    fn kernel(&self, registry: &Registry, target: &Target) -> Result<Kernel>;
+}
+
+#[derive(Deserialize)]
+struct SharedColumns {
+    gpu: String,
+    bytes: f64,
+    flops: Option<f64>,
+    time_us: Option<f64>,
+}
+
+impl Set {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Stream, Self::Small, Self::Roofline, Self::Gemm, Self::Vector];
+    pub(crate) const HEADINGS: [&str; 5] = ["stream", "small", "roofline", "gemm", "vector"];
+    const FILES: [&str; 5] =
+        ["stream_occupancy", "small_kernels", "roofline_sweep", "torch_gemm", "torch_vector"];
+
+    pub(crate) fn named(name: &str) -> Result<Self> {
+        match Self::FILES.iter().position(|&file| file == name) {
+            Some(place) => Ok(Self::ALL[place]),
+            None => Err(format!("SET is one of {}, not `{name}`", Self::FILES.join(", ")).into()),
+        }
+    }
+
+    /// Whether the times include the host's time in PyTorch.
+    pub(crate) fn is_torch(self) -> bool {
+        matches!(self, Self::Gemm | Self::Vector)
+    }
+
+    pub(crate) fn read(self, path: &Path) -> Result<Vec<Case>> {
+        let name = path.display().to_string();
+        self.parse(&std::fs::read(path).map_err(|error| format!("{name}: {error}"))?, &name)
+    }
+
+    pub(crate) fn parse(self, text: &[u8], name: &str) -> Result<Vec<Case>> {
+        match self {
+            Self::Stream => self.cases::<StreamRow>(text, name),
+            Self::Small => self.cases::<SmallRow>(text, name),
+            Self::Roofline => self.cases::<RooflineRow>(text, name),
+            Self::Gemm => self.cases::<GemmRow>(text, name),
+            Self::Vector => self.cases::<VectorRow>(text, name),
+        }
+    }
+
+    fn cases<R: Row>(self, text: &[u8], name: &str) -> Result<Vec<Case>> {
+        let registry = vertexcost_estimators::registry();
+        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text);
+        let headers = reader.headers().map_err(|error| format!("{name}: {error}"))?.clone();
+        let mut presets = HashMap::new();
+        let mut case = |record: &csv::StringRecord, line| -> Result<Case> {
+            let shared: SharedColumns = record.deserialize(Some(&headers))?;
+            if !presets.contains_key(&shared.gpu) {
+                presets.insert(shared.gpu.clone(), Target::preset(&shared.gpu)?);
+            }
+            let preset = presets[&shared.gpu].clone();
+            let kernel = record.deserialize::<R>(Some(&headers))?.kernel(&registry, &preset)?;
+            let (gpu, element) = (preset.gpu()?, kernel.model.codelet().fields()[0].field_type());
+            let peak = match element.element_type() {
+                ElementType::Double => gpu.fp64_gflop_per_s(),
+                _ => gpu.fp32_gflop_per_s(),
+            };
+            let arithmetic_ns = shared.flops.unwrap_or(0.0) / peak;
+            let roofline_us = arithmetic_ns.max(shared.bytes / gpu.dram_gb_per_s()) / 1e3;
+            let measured_us = shared.time_us.unwrap_or(0.0);
+            Ok(Case { set: self, line, preset, kernel, measured_us, roofline_us })
+        };
+        let cases = reader.records().map(|record| {
+            let record = record.map_err(|error| format!("{name}: {error}"))?;
+            let line = record.position().map_or(0, csv::Position::line);
+            Ok(case(&record, line).map_err(|error| format!("{name}:{line}: {error}"))?)
+        });
+        cases.collect()
+    }
+}
+
+/// Every row of every set in a folder.
+pub(crate) fn read_measured(folder: &Path) -> Result<Vec<Case>> {
+    let mut all = Vec::new();
+    for (set, file) in Set::ALL.into_iter().zip(Set::FILES) {
+        let path = folder.join(format!("{file}.csv"));
+        let cases = set.read(&path)?;
+        if let Some(case) = cases.iter().find(|case| !(1e-3..1e12).contains(&case.measured_us)) {
+            return Err(
+                format!("{}:{}: give a `time_us` above 0", path.display(), case.line).into()
+            );
+        }
+        all.extend(cases);
+    }
+    Ok(all)
+}
+
+impl Case {
+    pub(crate) fn gpu(&self) -> &str {
+        self.preset.name()
+    }
+
+    /// The estimate for what was timed, where a call of PyTorch takes the host `call_us`.
+    pub(crate) fn time_us(&self, target: &Target, call_us: f64) -> Result<f64> {
+        let launch = self.kernel.model.estimate(&self.kernel.vertex, target)?.time_us();
+        Ok(if self.set.is_torch() { launch + call_us } else { launch })
+    }
+}
+
+#[derive(Deserialize)]
+struct StreamRow {
+    elements: u64,
+    block_threads: u64,
+    grid_blocks: u64,
+    blocks_per_sm: u64,
+    loads_per_thread: u64,
+    stores_per_thread: u64,
+    flops: u64,
+    bytes: u64,
+}
+
+impl Row for StreamRow {
+    fn kernel(&self, registry: &Registry, target: &Target) -> Result<Kernel> {
+        let model = registry.get("gpu::Stream<double>")?;
+        let elements = self.elements.max(1);
+        let inputs = (self.bytes / 8 / elements).saturating_sub(self.stores_per_thread);
+        let vertex = model.vertex([
+            ("elements", self.elements),
+            ("inputs", inputs),
+            ("outputs", self.stores_per_thread),
+            ("neighbours", (self.loads_per_thread / inputs.max(1)).max(1)),
+            ("flops_per_element", self.flops / elements),
+        ])?;
+        let launch = Launch::linear(self.grid_blocks, self.block_threads);
+        let launch = held_to(self.blocks_per_sm, launch, &model, target)?;
+        Kernel::launched(model, vertex, launch, self.block_threads)
+    }
+}
+
+#[derive(Deserialize)]
+struct SmallRow {
+    launch: LaunchMode,
+    elements: u64,
+    block_threads: u64,
+    grid_blocks: u64,
+}
+
+impl Row for SmallRow {
+    fn kernel(&self, registry: &Registry, _: &Target) -> Result<Kernel> {
+        let model = registry.get("gpu::Stream<double>")?;
+        let vertex = model.vertex([("elements", self.elements)])?;
+        let launch = Launch::linear(self.grid_blocks, self.block_threads).with_mode(self.launch);
+        Kernel::launched(model, vertex, launch, self.elements)
+    }
+}
+
+#[derive(Deserialize)]
+struct RooflineRow {
+    fma_per_element: u32,
+    block_threads: u64,
+    grid_blocks: u64,
+    blocks_per_sm: u64,
+    bytes: u64,
+}
+
+impl Row for RooflineRow {
+    fn kernel(&self, registry: &Registry, target: &Target) -> Result<Kernel> {
+        let (model, fmas) = (registry.get("gpu::Stream<float>")?, u64::from(self.fma_per_element));
+        let vertex = model.vertex([
+            ("elements", self.bytes / 8),
+            ("inputs", 2),
+            ("outputs", 0),
+            ("flops_per_element", 2 + 2 * fmas),
+            ("unroll", 2),
+        ])?;
+        let launch = Launch::linear(self.grid_blocks, self.block_threads);
+        let launch = held_to(self.blocks_per_sm, launch, &model, target)?;
+        Kernel::launched(model, vertex, launch, fmas)
+    }
+}
+
+impl Kernel {
+    fn launched(model: CostModel, mut vertex: Vertex, launch: Launch, size: u64) -> Result<Self> {
+        vertex.edit(|draft| draft.launch(launch))?;
+        Ok(Self { model, vertex, id: 0, size: [size, 0, 0, 0] })
+    }
+}
+
+/// Adds unused shared memory until an SM holds no more blocks than this, as the benchmark does.
+fn held_to(blocks: u64, launch: Launch, model: &CostModel, target: &Target) -> Result<Launch> {
+    let (architecture, mut launch) = (target.architecture()?, launch);
+    loop {
+        let fit = architecture.check_launch(model.codelet().resources(), &launch)?;
+        if fit.blocks_per_unit() <= blocks.saturating_mul(fit.sms_per_unit()) {
+            return Ok(launch);
+        }
+        launch = launch.with_dynamic_shared(launch.dynamic_shared() + 1024);
+    }
+}
