@@ -9,7 +9,7 @@ use crate::sets::{Kernel, Row};
 /// The host's time for one call, which the events around it include. It belongs to PyTorch and
 /// not to a preset; `constants` prints the fitted figures.
 pub(crate) fn shipped_call_us(target: &Target) -> f64 {
-    if is_amd(target) { 13.0 } else { 19.5 }
+    if is_amd(target) { 12.8 } else { 20.4 }
 }
 
 fn is_amd(target: &Target) -> bool {
