@@ -19,7 +19,7 @@ pub(super) enum TargetText<'a> {
 }
 
 pub(super) struct Resolver<'a> {
-    registry: &'a Registry,
+    pub(super) registry: &'a Registry,
     pub(super) model: Option<CostModel>,
     pub(super) target: Option<Target>,
     recent_targets: Vec<(TargetText<'static>, Target)>,
