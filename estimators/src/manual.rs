@@ -11,6 +11,7 @@ pages! {
     amd_kernels: "amd-kernels.md",
     estimators: "estimators.md",
     occupancy: "occupancy.md",
+    gpu_time: "gpu-time.md",
     poplibs: "poplibs.md",
     tile_model: "tile-model.md",
 }

@@ -83,6 +83,12 @@ impl Profile {
         }
     }
 
+    /// Every resource of a GPU has some share of a launch, so those that round to 0 are left out.
+    fn shares<'a>(&self, parts: impl Iterator<Item = (&'a str, u64)>, whole: u64) -> String {
+        let least = if self.machine() == MachineKind::Gpu { whole / 2000 } else { 0 };
+        shares(parts.filter(|&(_, part)| part > least), whole)
+    }
+
     fn write_totals(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (cycles, time) = (grouped(self.cycles()), duration(self.time_us()));
         writeln!(f, "{cycles} clock cycles, {time}, on {}", printable(self.target()))?;
@@ -90,7 +96,7 @@ impl Profile {
         if let Some(share) = self.peak_flops_percent().filter(|_| self.flops() > 0) {
             write!(f, ", {share:.1}% of peak")?;
         }
-        let parts = shares(self.causes().into_iter(), self.cycles());
+        let parts = self.shares(self.causes().into_iter(), self.cycles());
         writeln!(f, "\nBound by {}: {parts}", self.chief_cause())?;
         if let Some(is_fitted) = self.fitted() {
             writeln!(f, "{}", fit_of_constants(is_fitted))?;
@@ -164,7 +170,7 @@ impl Profile {
                 cells.push(grouped(codelet.vertices()));
                 cells.extend(has_tiles.then(|| grouped(codelet.slowest_tile_vertices())));
                 cells.push(grouped(codelet.slowest_tile_cycles().round() as u64));
-                cells.push(shares(codelet.terms(), codelet.cycles()));
+                cells.push(self.shares(codelet.terms(), codelet.cycles()));
                 table.row(cells);
             }
             if let Some(hidden @ 1..) = step.codelets().len().checked_sub(MOST_CODELETS) {

@@ -39,7 +39,9 @@ fn model(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
             let field = vertex.field(field)?;
             field.require(field.value::<Count>()? > 0, "it must be at least 1")?;
         }
-        for (field, size) in matrices.into_iter().zip(product(vertex)?.matrix_sizes()) {
+        let product = product(vertex)?;
+        vertex.field(matrices[2])?.require(product.can_be_counted(), "the product is too large")?;
+        for (field, size) in matrices.into_iter().zip(product.matrix_sizes()) {
             let field = vertex.field(field)?;
             field.require(field.size() == size, format_args!("it must have size {size}"))?;
         }
@@ -123,10 +125,21 @@ impl Product {
         self.batch * self.m.div_ceil(self.tile_m) * self.n.div_ceil(self.tile_n) * self.split_k
     }
 
+    /// The depth that one block sums over, with its padding.
+    #[inline]
+    fn depth(self) -> Count {
+        self.k.div_ceil(self.split_k).next_multiple_of(K_STEP)
+    }
+
+    /// No multiply-add stands for more than 32 bytes or FLOPs, even in a tile of one `double`.
+    fn can_be_counted(self) -> bool {
+        (32 * self.blocks() * self.tile_m * self.tile_n * self.depth()).get().is_ok()
+    }
+
     #[inline]
     fn work(self, results: Count, threads: Count, element: ElementType, target: &Target) -> Work {
         let [a, b, c] = self.matrix_sizes().map(|size| size * element.bytes());
-        let depth = self.k.div_ceil(self.split_k).next_multiple_of(K_STEP);
+        let depth = self.depth();
         let loaded = (self.tile_m + self.tile_n) * depth;
         let (blocks, width) = (self.blocks(), target.vector_width(element));
         let flops = 2 * self.batch * self.m * self.n * self.k;
