@@ -64,6 +64,7 @@ fn from_serde(message: &str) -> Error {
         Some((found, "u64" | "u32" | "usize")) => {
             format!("{}, expected a whole number that is not negative", excerpt(found))
         }
+        Some((found, "f64")) => format!("{}, expected a number", excerpt(found)),
         Some((found, expected)) => format!("{}, expected {expected}", excerpt(found)),
         None => message
             .replace("missing field", "missing key")

@@ -48,7 +48,7 @@ struct AdjustedTarget {
 pub(crate) struct CalibrationTable {
     format: u64,
     target: String,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) parameters: BTreeMap<String, f64>,
     #[serde(default)]
     pub(crate) codelets: BTreeMap<String, CodeletCalibration>,

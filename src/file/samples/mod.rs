@@ -120,6 +120,12 @@ impl<'a> SampleReader<'a> {
 
     fn first_state(&mut self) -> Result<State> {
         self.lines.skip_blank();
+        if self.lines.peek(0).is_some_and(starts_one_document) {
+            self.lines.advance()?;
+            let message = "write each sample as a JSON object on a line of its own, with no \
+                           array around them";
+            return Err(Error::new(ErrorKind::Syntax, message));
+        }
         let space = self.resolver.model.as_ref().map(CostModel::space);
         match table::opening(&mut self.lines, space) {
             Opening::Header(titles, separator) => {
@@ -174,6 +180,12 @@ impl<'a> SampleReader<'a> {
         };
         record.resolve(&model, self.resolver.target(record.target.as_ref())?)
     }
+}
+
+/// Whether a first line is that of a JSON array, or of an object spread over many lines.
+fn starts_one_document(line: &[u8]) -> bool {
+    let mut marks = line.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!((marks.next(), marks.next()), (Some(b'[' | b'{'), None) | (Some(b'['), Some(b'{')))
 }
 
 impl Iterator for SampleReader<'_> {

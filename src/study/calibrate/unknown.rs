@@ -33,7 +33,7 @@ impl Unknown {
             default: 0.0,
             unit: Some(least_observed),
             least: 0.0,
-            spread: 10.0,
+            spread: 100.0,
             ..Self::scale(codelet, "overhead")
         }
     }
