@@ -168,7 +168,7 @@ impl CostModel {
     /// # Errors
     /// If the vertex is of another codelet, the target cannot run it, the estimator fails, or
     /// the estimator's arithmetic overflowed.
-    #[inline]
+    #[inline(always)]
     pub fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Estimate> {
         if !vertex.codelet().is(&self.codelet) {
             self.check_stranger(vertex)?;
@@ -176,11 +176,13 @@ impl CostModel {
         vertex.check_target(target)?;
         let clock = Clock::new(self.codelet.kind(), target)?;
         let blame = |error: Error| error.in_codelet(self.codelet.name());
-        match self.estimator.estimate(vertex, target) {
-            Ok(cost) => match clock.check(&cost) {
-                Ok(()) => Ok(Estimate::new(cost, clock)),
-                Err(error) => Err(blame(error)),
-            },
+        let cost = self.estimator.estimate(vertex, target);
+        // Checked where it lies: moving a cost first takes as long as making it.
+        if let Ok(cost) = &cost {
+            clock.check(cost).map_err(blame)?;
+        }
+        match cost {
+            Ok(cost) => Ok(Estimate::new(cost, clock)),
             Err(error) => Err(blame(error)),
         }
     }
