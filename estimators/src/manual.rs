@@ -8,6 +8,7 @@ macro_rules! pages {
 }
 
 pages! {
+    calibration: "calibration.md",
     amd_kernels: "amd-kernels.md",
     estimators: "estimators.md",
     occupancy: "occupancy.md",

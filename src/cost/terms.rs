@@ -170,8 +170,28 @@ impl Cost {
 
     /// The terms, stretched to sum to [`Cost::unrounded`].
     pub(crate) fn unrounded_terms(&self) -> impl Iterator<Item = (&'static str, f64)> + '_ {
-        let stretch = if self.total == 0 { 1.0 } else { self.unrounded() / self.total.as_f64() };
+        let stretch = self.stretch();
         self.terms().map(move |(name, cycles)| (name, cycles.as_f64() * stretch))
+    }
+
+    /// Multiplies each of [`Cost::unrounded_terms`] by its scale, and rounds afresh.
+    pub(super) fn scale_terms(&mut self, mut scale: impl FnMut(&str) -> f64) {
+        let stretch = self.stretch();
+        (self.total, self.remainder) = (Count::ZERO, 0.0);
+        let spilled = self.spilled.iter_mut().flat_map(|spilled| &mut spilled.terms);
+        for (name, cycles) in self.terms.iter_mut().flatten().chain(spilled) {
+            let scaled = cycles.as_f64() * stretch * scale(name);
+            *cycles = sealed::Amount::whole(scaled, &mut self.remainder);
+            self.total += *cycles;
+        }
+    }
+
+    fn stretch(&self) -> f64 {
+        if self.remainder == 0.0 || self.total == 0 {
+            1.0
+        } else {
+            self.unrounded() / self.total.as_f64()
+        }
     }
 
     #[cold]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::range::CodeletRange;
 use super::{Calibration, CodeletCalibration};
 use crate::cost::{Cost, Estimator};
 use crate::error::{Error, Result, excerpt, nearest};
@@ -17,7 +18,14 @@ const UNCALIBRATED: &str = "the calibration was not fitted to this codelet";
 pub(in crate::cost) struct Calibrated {
     estimator: Arc<dyn Estimator>,
     calibration: Calibration,
-    fitted: Option<CodeletCalibration>,
+    fitted: Option<Fitted>,
+}
+
+/// A [`CodeletCalibration`] in the form that is quickest to apply.
+struct Fitted {
+    overhead: f64,
+    scales: Vec<(String, f64)>,
+    range: CodeletRange,
 }
 
 impl Calibrated {
@@ -26,8 +34,8 @@ impl Calibrated {
         estimator: Arc<dyn Estimator>,
         calibration: &Calibration,
     ) -> Result<Self> {
-        let fitted = calibration.table().codelets.get(codelet.name()).cloned();
-        fitted.iter().try_for_each(|fitted| fitted.range.check_fields(codelet))?;
+        let fitted = calibration.table().codelets.get(codelet.name());
+        let fitted = fitted.map(|fitted| Fitted::new(fitted, codelet)).transpose()?;
         Ok(Self { estimator, calibration: calibration.clone(), fitted })
     }
 }
@@ -52,45 +60,60 @@ impl Estimator for Calibrated {
         if self.fitted.is_none() {
             self.calibration.check_covers(vertex.codelet())?;
         }
-        self.calibration.on_target(target, |target| {
-            let cost = self.estimator.estimate(vertex, &target.adjusted)?;
-            let cost = match &self.fitted {
-                Some(fitted) => fitted.apply(vertex, &cost)?,
-                None => cost.caveat(UNCALIBRATED),
-            };
-            Ok(cost.caveat_if(target.has_other_figures, OTHER_FIGURES))
-        })
+        let target = self.calibration.on_target(target)?;
+        let cost = self.estimator.estimate(vertex, &target.adjusted)?;
+        let cost = match &self.fitted {
+            Some(fitted) => fitted.apply(vertex, cost)?,
+            None => cost.caveat(UNCALIBRATED),
+        };
+        Ok(cost.caveat_if(target.has_other_figures, OTHER_FIGURES))
     }
 }
 
-impl CodeletCalibration {
-    fn apply(&self, vertex: &Vertex, cost: &Cost) -> Result<Cost> {
+impl Fitted {
+    fn new(table: &CodeletCalibration, codelet: &Codelet) -> Result<Self> {
+        let scales = table.scales.clone().into_iter().collect();
+        Ok(Self { overhead: table.overhead, scales, range: table.range.resolve(codelet)? })
+    }
+
+    fn scale(&self, term: &str) -> Option<f64> {
+        self.scales.iter().find(|(name, _)| name == term).map(|&(_, scale)| scale)
+    }
+
+    #[inline(always)]
+    fn apply(&self, vertex: &Vertex, mut cost: Cost) -> Result<Cost> {
         let is_inside = self.range.contains(vertex, cost.cycles()?)?;
-        let mut scaled = cost.caveats().fold(Cost::new(), Cost::caveat).flops(cost.flop_count());
-        for (term, cycles) in cost.unrounded_terms() {
-            let scale = self.scales.get(term);
-            if scale.is_none() {
-                self.check_not_renamed(term, cost)?;
-                scaled = scaled.caveat_if(cycles > 0.0, NEW_TERM);
-            }
-            scaled = scaled.term(term, cycles * scale.unwrap_or(&1.0));
+        let mut has_unknown_term = false;
+        cost.scale_terms(|term| {
+            let scale = self.scale(term);
+            has_unknown_term |= scale.is_none();
+            scale.unwrap_or(1.0)
+        });
+        if has_unknown_term && self.has_new_term(&cost)? {
+            cost = cost.caveat(NEW_TERM);
         }
         if self.overhead > 0.0 {
-            scaled = scaled.term(OVERHEAD_TERM, self.overhead);
+            cost = cost.term(OVERHEAD_TERM, self.overhead);
         }
-        Ok(scaled.caveat_if(!is_inside, EXTRAPOLATED))
+        Ok(cost.caveat_if(!is_inside, EXTRAPOLATED))
     }
 
     /// A term may come and go with the vertex, but one that stands in for another is a mismatch.
-    fn check_not_renamed(&self, term: &str, cost: &Cost) -> Result<()> {
-        let scaled = || self.scales.keys().map(String::as_str);
-        let mut absent = scaled().filter(|name| cost.terms().all(|(known, _)| known != *name));
-        match absent.next() {
-            None => Ok(()),
-            Some(first) => Err(Error::invalid(format!(
-                "the estimate has the term `{term}` where the calibration has `{}`; calibrate \
+    #[cold]
+    fn has_new_term(&self, cost: &Cost) -> Result<bool> {
+        let mut terms = cost.terms();
+        let Some((new, _)) = terms.find(|&(term, cycles)| cycles > 0 && self.scale(term).is_none())
+        else {
+            return Ok(false);
+        };
+        let scaled = self.scales.iter().map(|(name, _)| name.as_str());
+        let absent = scaled.filter(|name| cost.terms().all(|(term, _)| term != *name));
+        match nearest(new, absent.clone()).or_else(|| absent.clone().next()) {
+            None => Ok(true),
+            Some(old) => Err(Error::invalid(format!(
+                "the estimate has the term `{new}` where the calibration has `{}`; calibrate \
                  again, with samples like this one",
-                excerpt(nearest(term, absent).unwrap_or(first))
+                excerpt(old)
             ))),
         }
     }

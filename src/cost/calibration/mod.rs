@@ -3,6 +3,7 @@
 mod estimator;
 mod range;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
@@ -182,15 +183,10 @@ impl Calibration {
         &self.shared.table
     }
 
-    /// Calls `estimate` with what the calibration makes of `given`.
-    fn on_target<T>(
-        &self,
-        given: &Target,
-        estimate: impl FnOnce(&AdjustedTarget) -> Result<T>,
-    ) -> Result<T> {
+    fn on_target(&self, given: &Target) -> Result<Cow<'_, AdjustedTarget>> {
         let usual = &self.shared.usual_target;
         if let Some(known) = usual.get().filter(|it| it.given.is(given) || it.given == *given) {
-            return estimate(known);
+            return Ok(Cow::Borrowed(known));
         }
         let differs = |(key, value)| self.table().figures.get(key).is_some_and(|&it| it != value);
         let target = AdjustedTarget {
@@ -199,7 +195,7 @@ impl Calibration {
             has_other_figures: vertex_figures(given).any(differs),
         };
         usual.get_or_init(|| target.clone());
-        estimate(&target)
+        Ok(Cow::Owned(target))
     }
 }
 

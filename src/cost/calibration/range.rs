@@ -44,7 +44,7 @@ fn widened(span: Option<Span>, value: Option<f64>) -> Option<Span> {
 }
 
 fn holds(span: Option<Span>, value: Option<f64>) -> bool {
-    widened(span, value) == span || span.is_none()
+    span.zip(value).is_none_or(|([least, most], value)| (least..=most).contains(&value))
 }
 
 impl FittedRange {
@@ -60,16 +60,6 @@ impl FittedRange {
         Ok(())
     }
 
-    pub(super) fn contains(&self, vertex: &Vertex, cycles: u64) -> Result<bool> {
-        let [blocks, block_threads] = launch_sizes(vertex);
-        let holds_field =
-            |field: Field<'_>| holds(self.fields.get(field.name()).copied(), magnitude(field));
-        Ok(holds(self.cycles, Some(cycles as f64))
-            && holds(self.blocks, blocks)
-            && holds(self.block_threads, block_threads)
-            && vertex.fields()?.all(holds_field))
-    }
-
     pub(super) fn check(&self) -> Result<()> {
         let spans = [self.cycles, self.blocks, self.block_threads].into_iter().flatten();
         let mut spans = spans.chain(self.fields.values().copied());
@@ -79,11 +69,32 @@ impl FittedRange {
         }
     }
 
-    pub(super) fn check_fields(&self, codelet: &Codelet) -> Result<()> {
+    pub(super) fn resolve(&self, codelet: &Codelet) -> Result<CodeletRange> {
         let known = || codelet.fields().iter().map(|field| field.name());
-        match self.fields.keys().find(|name| !known().any(|known| known == *name)) {
-            Some(name) => Err(Error::unknown("calibrated field", name, known())),
-            None => Ok(()),
+        if let Some(name) = self.fields.keys().find(|name| !known().any(|known| known == *name)) {
+            return Err(Error::unknown("calibrated field", name, known()));
         }
+        Ok(CodeletRange {
+            cycles: self.cycles,
+            launch: [self.blocks, self.block_threads],
+            fields: known().map(|name| self.fields.get(name).copied()).collect(),
+        })
+    }
+}
+
+/// A [`FittedRange`] in the order of a codelet's fields.
+pub(super) struct CodeletRange {
+    cycles: Option<Span>,
+    launch: [Option<Span>; 2],
+    fields: Vec<Option<Span>>,
+}
+
+impl CodeletRange {
+    pub(super) fn contains(&self, vertex: &Vertex, cycles: u64) -> Result<bool> {
+        let mut launch = self.launch.iter().zip(launch_sizes(vertex));
+        let mut fields = self.fields.iter().zip(vertex.fields()?);
+        Ok(holds(self.cycles, Some(cycles as f64))
+            && launch.all(|(&span, size)| holds(span, size))
+            && fields.all(|(&span, field)| holds(span, magnitude(field))))
     }
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::study::Sample;
 use crate::target::Target;
 
-const MOST_UNKNOWNS: usize = 1000;
+const MOST_UNKNOWNS: usize = 500;
 /// The factors that a parameter is tried at, to see whether a sample depends on it.
 const PROBES: [f64; 5] = [0.9, 0.25, 4.0, 1.0 / 64.0, 64.0];
 /// Wide enough to step over the rounding of terms and the corners of overlapping resources.

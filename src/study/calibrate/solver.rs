@@ -198,15 +198,26 @@ impl<'a> Solver<'a> {
         loop {
             let mut unidentified = self.unidentified(&needed)?;
             unidentified.retain(|place| !needed.contains(place));
-            if unidentified.is_empty() || self.try_restoring(&unidentified)? {
+            let known = needed.len();
+            self.restore_unless_needed(&unidentified, &mut needed)?;
+            if needed.len() == known {
                 return Ok(());
             }
-            for &place in &unidentified {
-                if unidentified.len() == 1 || !self.try_restoring(&[place])? {
-                    needed.push(place);
-                }
-            }
         }
+    }
+
+    /// Few are ever needed, so halving finds them in few fits.
+    fn restore_unless_needed(&mut self, places: &[usize], needed: &mut Vec<usize>) -> Result<()> {
+        if places.is_empty() || self.try_restoring(places)? {
+            return Ok(());
+        }
+        if let [place] = places {
+            needed.push(*place);
+            return Ok(());
+        }
+        let (first, second) = places.split_at(places.len() / 2);
+        self.restore_unless_needed(first, needed)?;
+        self.restore_unless_needed(second, needed)
     }
 
     /// Fixes unknowns at their defaults, unless the others cannot make up for it: a value may be
