@@ -4,7 +4,7 @@ use super::output::{Format, Outcome, Output, check, complain};
 use crate::binary::{Figure, Library, Reader};
 use crate::cost::Registry;
 use crate::error::Result;
-use crate::report::kernels::{write_csv, write_json};
+use crate::report::kernels::{snapshot, write_csv, write_json};
 
 /// List the GPU kernels of a binary, with their registers, memory and occupancy
 #[derive(clap::Args)]
@@ -28,6 +28,9 @@ pub(super) struct Inspect {
     /// Give occupancy for blocks of this size, where a kernel allows it [default: its largest]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1024))]
     block: Option<u64>,
+    /// Print a table to keep under version control, which changes only when a kernel does
+    #[arg(long, conflicts_with_all = ["sort", "json", "csv"])]
+    snapshot: bool,
 }
 
 /// A file with GPU code in it.
@@ -61,6 +64,7 @@ impl Inspect {
             Format::Csv(list) if list.as_ref().is_none_or(|list| list == "kernels") => {
                 write_csv(&library, output.stream())?;
             }
+            Format::Text if self.snapshot => output.text(&snapshot(&library))?,
             _ => output.report(&library)?,
         }
         check(library.faults().is_empty())

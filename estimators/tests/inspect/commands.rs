@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use vertexcost::binary::Library;
 
-use crate::support::{Run, vertexcost};
+use crate::support::{Run, root, vertexcost};
 use crate::{bytes, fixture};
 
 /// Runs a command on a fixture, with the words of `rest`.
@@ -49,6 +49,13 @@ fn the_command_prints_what_the_library_serializes() {
     let printed = vertexcost(&["inspect", "-", "--json"], bytes("group.fatbin")).json();
     let library = Library::parse("<stdin>", &bytes("group.fatbin")).unwrap();
     assert_eq!(printed, serde_json::to_value(library).unwrap());
+}
+
+#[test]
+fn the_command_prints_the_snapshot_that_the_macro_stores() {
+    let stored = std::fs::read_to_string(root().join("snapshots/inspect/libhip.snap")).unwrap();
+    let table = stored.rsplit_once("---\n").unwrap().1;
+    assert_eq!(run("inspect", "libhip.so", "--snapshot").stdout, table);
 }
 
 #[test]
