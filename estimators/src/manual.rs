@@ -10,9 +10,12 @@ macro_rules! pages {
 pages! {
     calibration: "calibration.md",
     amd_kernels: "amd-kernels.md",
+    audit: "audit.md",
+    cpu: "cpu.md",
     estimators: "estimators.md",
-    occupancy: "occupancy.md",
+    gates: "gates.md",
     gpu_time: "gpu-time.md",
+    occupancy: "occupancy.md",
     poplibs: "poplibs.md",
     tile_model: "tile-model.md",
 }
