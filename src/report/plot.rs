@@ -1,6 +1,7 @@
 //! SVG plots: cost by term against size, and predicted against measured.
 
 use plotters::coord::Shift;
+use plotters::coord::combinators::WithKeyPoints;
 use plotters::prelude::*;
 
 use super::printable;
@@ -25,7 +26,8 @@ const COLOURS: [RGBColor; 7] = [
 ];
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<LogCoord<f64>, LogCoord<f64>>>;
+type Axis = WithKeyPoints<LogCoord<f64>>;
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
 type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 fn svg(size: (u32, u32), draw: impl FnOnce(&Area<'_>) -> Drawn) -> Result<String> {
@@ -41,6 +43,20 @@ fn around(values: impl Iterator<Item = f64>) -> std::ops::Range<f64> {
     let (least, most) =
         values.fold((f64::MAX, f64::MIN_POSITIVE), |(a, b), value| (a.min(value), b.max(value)));
     least.min(most) / 1.3..most * 1.3
+}
+
+/// Plotters' own ticks leave out everything below the first power of ten.
+fn axis(range: std::ops::Range<f64>) -> Axis {
+    let leading_digits: &[u8] = match range.end / range.start {
+        ..10.0 => &[1, 2, 3, 4, 5, 6, 8],
+        ..2000.0 => &[1, 2, 5],
+        _ => &[1],
+    };
+    let round = (-20..20).flat_map(|power| {
+        leading_digits.iter().map(move |&digit| f64::from(digit) * libm::exp10(power.into()))
+    });
+    let ticks = round.filter(|tick| range.contains(tick)).collect();
+    range.log_scale().with_key_points(ticks)
 }
 
 fn tick(value: &f64) -> String {
@@ -62,7 +78,7 @@ fn chart<'a, 'b>(
         .margin(12)
         .x_label_area_size(40)
         .y_label_area_size(64)
-        .build_cartesian_2d(x.log_scale(), y.log_scale())?;
+        .build_cartesian_2d(axis(x), axis(y))?;
     chart
         .configure_mesh()
         .label_style((FONT, 14))

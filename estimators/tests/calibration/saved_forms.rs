@@ -73,7 +73,8 @@ fn a_heading_gives_the_unit() {
 
 #[test]
 fn what_is_ambiguous_or_broken_is_named_with_its_line() {
-    let cases: [(&[u8], &str); 14] = [
+    let cases: [(&[u8], &str); 15] = [
+        (b"PK\x03\x04\x14\0\n{", "1: this is not text; save it as CSV"),
         (b"[\n {\"cycles\": 1}\n]", "1: write each sample as a JSON object on a line"),
         (b"n,time\n1,2", "1: column `time` needs its unit"),
         (b"n,cylces\n1,2", "1: unknown column `cylces`; did you mean `cycles`?"),

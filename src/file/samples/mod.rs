@@ -120,10 +120,8 @@ impl<'a> SampleReader<'a> {
 
     fn first_state(&mut self) -> Result<State> {
         self.lines.skip_blank();
-        if self.lines.peek(0).is_some_and(starts_one_document) {
+        if let Some(message) = self.lines.peek(0).and_then(other_format) {
             self.lines.advance()?;
-            let message = "write each sample as a JSON object on a line of its own, with no \
-                           array around them";
             return Err(Error::new(ErrorKind::Syntax, message));
         }
         let space = self.resolver.model.as_ref().map(CostModel::space);
@@ -140,8 +138,7 @@ impl<'a> SampleReader<'a> {
     }
 
     fn unknown_format(&self) -> Error {
-        let line = self.lines.current();
-        if line.contains(&0) || str::from_utf8(line).is_err() {
+        if str::from_utf8(self.lines.current()).is_err() {
             return not_utf8();
         }
         let parameters = self.resolver.model.iter().flat_map(|it| it.space().parameters());
@@ -182,10 +179,16 @@ impl<'a> SampleReader<'a> {
     }
 }
 
-/// Whether a first line is that of a JSON array, or of an object spread over many lines.
-fn starts_one_document(line: &[u8]) -> bool {
+/// What to do with a file whose first line shows that none of it can be read.
+fn other_format(line: &[u8]) -> Option<&'static str> {
     let mut marks = line.iter().filter(|byte| !byte.is_ascii_whitespace());
-    matches!((marks.next(), marks.next()), (Some(b'[' | b'{'), None) | (Some(b'['), Some(b'{')))
+    match (marks.next(), marks.next()) {
+        _ if line.contains(&0) => Some("this is not text; save it as CSV or JSON Lines, in UTF-8"),
+        (Some(b'[' | b'{'), None) | (Some(b'['), Some(b'{')) => {
+            Some("write each sample as a JSON object on a line of its own, with no array around")
+        }
+        _ => None,
+    }
 }
 
 impl Iterator for SampleReader<'_> {
