@@ -15,6 +15,9 @@ use crate::model::Resources;
 use crate::record::record;
 use crate::spelling::spelled_enum;
 
+/// How Poplar starts the name of a codelet's entry point.
+const CODELET: &str = "__runCodelet_";
+
 spelled_enum! {
     /// How far a figure can be trusted, from best to worst.
     pub enum Verdict as "verdict" {
@@ -162,7 +165,7 @@ impl CallGraph {
             let symbols = self.names.symbols().filter(|symbol| is_entry(symbol));
             symbols.flat_map(|symbol| self.named(symbol)).collect()
         };
-        [having(|symbol| symbol.starts_with("__runCodelet_")), having(|symbol| symbol == "main")]
+        [having(|symbol| symbol.starts_with(CODELET)), having(|symbol| symbol == "main")]
             .into_iter()
             .find(|ids| !ids.is_empty())
             .unwrap_or_else(|| self.roots())
@@ -195,7 +198,10 @@ impl CallGraph {
         let is_worker = |id: Id| self.nodes[id].is_worker;
         let mut found =
             reachable(&[supervisor], |id| self.callees(id).filter(move |_| !is_worker(id)));
-        found.retain(|&id| is_worker(id));
+        // A worker vertex needs no mark, so another codelet's entry may be on either stack.
+        let name = |id: Id| &self.nodes[id].name;
+        let is_other_codelet = |id| name(id).starts_with(CODELET) && name(id) != name(supervisor);
+        found.retain(|&id| is_worker(id) || is_other_codelet(id));
         found
     }
 }

@@ -26,6 +26,15 @@ fn a_total_ends_the_descent_but_not_the_search_for_workers() {
 }
 
 #[test]
+fn an_unmarked_codelet_that_is_called_counts_on_both_stacks() {
+    let mut graph = CallGraph::new();
+    graph.function("__runCodelet_A").own_usage(8).calls(["__runCodelet_B"]);
+    graph.function("__runCodelet_B").own_usage(100);
+    let bound = graph.bound("__runCodelet_A").unwrap();
+    assert_eq!((bound.bytes(), bound.worker_bytes()), (Some(108), Some(100)));
+}
+
+#[test]
 fn each_obstacle_is_named_and_an_annotation_settles_it() {
     let mut graph = CallGraph::new();
     graph.function("top").own_usage(8).calls(["a", "vla", "memcpy"]).indirect_call();

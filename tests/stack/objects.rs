@@ -123,7 +123,7 @@ fn an_object_without_sizes_is_never_taken_for_zero() {
 #[test]
 fn gccs_cpp_signatures_are_matched_with_symbols() {
     let graph = graph("names.o names.su");
-    assert!(bytes(&graph, "shapes::all") > 700);
+    assert!(bytes(&graph, "shapes::all") > 700 && bytes(&graph, "shapes::packs") > 900);
     assert!((400..500).contains(&bytes(&graph, "shapes::Box<int>::area(int) const")));
 }
 

@@ -50,6 +50,15 @@ struct Index<'a> {
     signatures: HashMap<String, Vec<Found<'a>>>,
 }
 
+impl<'a> Index<'a> {
+    /// A C++ function that no signature names may be any of those that gcc has garbled.
+    fn by_signature(&self, symbol: &str) -> Option<&Vec<Found<'a>>> {
+        let is_cpp = symbol.starts_with("_Z") || symbol.starts_with("_GLOBAL__");
+        let garbled = || self.signatures.get(GARBLED).filter(|_| is_cpp);
+        self.signatures.get(&bare(&demangled(symbol))).or_else(garbled)
+    }
+}
+
 pub(super) struct Figures<'a> {
     files: &'a [SideFile<'a>],
     groups: HashMap<Group, Index<'a>>,
@@ -144,7 +153,7 @@ impl<'a> Figures<'a> {
         let graphs = search(&|index, name| index.graphs.get(name));
         let mut usages = search(&|index, name| index.usages.get(&unnumbered(name)));
         if usages.is_empty() && indexes.iter().any(|index| !index.signatures.is_empty()) {
-            usages = search(&|index, name| index.signatures.get(&bare(&demangled(name))));
+            usages = search(&|index, name| index.by_signature(name));
         }
         Known { figure: worst(&graphs).or_else(|| worst(&usages)), graphs }
     }
@@ -153,7 +162,7 @@ impl<'a> Figures<'a> {
     pub(super) fn beside(&self, file: &SideFile<'_>, entry: &Entry<'_>) -> Option<Figure> {
         let index = self.groups.get(&Some(stem(file.name)))?;
         let usages = index.usages.get(&unnumbered(entry.name));
-        let usages = usages.or_else(|| index.signatures.get(&bare(&demangled(entry.name))))?;
+        let usages = usages.or_else(|| index.by_signature(entry.name))?;
         Figure::worst(usages.iter().filter_map(|(_, entry)| entry.figure))
     }
 
@@ -172,6 +181,9 @@ fn unnumbered(name: &str) -> String {
     name.split('.').filter(|part| part.parse::<u64>().is_err()).collect::<Vec<_>>().join(".")
 }
 
+/// The bare name of a signature with a dot in it, as in `...`. gcc writes only what follows that.
+const GARBLED: &str = "?";
+
 /// What gcc's spelling of a C++ signature has in common with a demangler's: the qualified name,
 /// without types. Overloads, instances and clones share it, and so get the largest of their sizes.
 fn bare(signature: &str) -> String {
@@ -188,7 +200,8 @@ fn bare(signature: &str) -> String {
         }
         match letter {
             '<' | '(' | '[' => open += 1,
-            '>' | ')' | ']' => open = open.saturating_sub(1),
+            '>' | ')' | ']' if open == 0 => return GARBLED.to_owned(),
+            '>' | ')' | ']' => open -= 1,
             _ if open > 0 => {}
             ' ' | '*' | '&' => words.push(String::new()),
             _ => words[last].push(letter),

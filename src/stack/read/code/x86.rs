@@ -7,6 +7,7 @@ use iced_x86::{
 
 use super::instruction::{Convention, Expression, Flow, Instruction, Register, Registers, Sum};
 
+const LOCK: u8 = 0xf0;
 const RAX: Register = 0;
 const RSP: Register = 4;
 const RBP: Register = 5;
@@ -28,6 +29,12 @@ pub(super) fn lift(bytes: &[u8], address: u64, lifted: &mut Vec<Instruction>) {
     let mut factory = InstructionInfoFactory::new();
     for decoded in Decoder::with_ip(64, bytes, address, DecoderOptions::NONE) {
         let mut instruction = Instruction::new(decoded.ip(), flow(&decoded));
+        // glibc jumps over the `lock` prefix of the next instruction when it has one thread.
+        let next = bytes.get(decoded.next_ip().wrapping_sub(address) as usize);
+        if matches!(instruction.flow, Flow::Branch(to) if to == decoded.next_ip() + 1 && next == Some(&LOCK))
+        {
+            instruction.flow = Flow::Next;
+        }
         if matches!(instruction.flow, Flow::Next | Flow::Branch(_)) {
             let info = factory.info_options(&decoded, InstructionInfoOptions::NO_MEMORY_USAGE);
             add_effects(&mut instruction, &decoded, info);
