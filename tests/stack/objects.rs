@@ -64,14 +64,22 @@ fn what_compilers_leave_out_on_x86_64_is_counted() {
     }
 }
 
+/// Its code pushes r0 to r3 and lr, and takes 12 bytes more. gcc reports 16.
 #[test]
-fn aliases_tail_calls_tables_and_cold_parts() {
+fn pushed_argument_registers_on_arm_are_counted() {
+    let bound = graph("traps-arm.o traps-arm.ci").bound("variadic").unwrap();
+    assert_eq!((bound.verdict(), bound.path()[0].bytes()), (Verdict::Bounded, Some(32)));
+}
+
+#[test]
+fn aliases_tail_calls_probes_tables_and_cold_parts() {
     for files in ["traps-clang.o", "traps-aarch64.o", "traps-gcc.o traps-gcc.su"] {
         let graph = graph(files);
         let big = bytes(&graph, "big");
         assert_eq!([bytes(&graph, "alias_of_big"), bytes(&graph, "tail")], [big, big], "{files}");
         assert!(bytes(&graph, "calls_alias") > big, "{files}");
         assert!(bytes(&graph, "even") <= 8 && bytes(&graph, "table") <= 8, "{files}");
+        assert!((50_000..50_400).contains(&bytes(&graph, "probed")), "{files}");
         let pointers = graph.bound("table_of_pointers").unwrap();
         assert_eq!(reasons(&pointers), [(IndirectCall, "table_of_pointers")], "{files}");
         let cold = graph.bound("has_cold_part").unwrap();

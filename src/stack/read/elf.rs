@@ -48,8 +48,8 @@ pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<
     let mut definitions: Vec<_> =
         described.map(|((function, known), node)| reader.define(function, &known, node)).collect();
     let all_dynamic = !definitions.is_empty() && definitions.iter().all(|d| d.node.is_dynamic);
-    definitions.extend(reader.functions.ifuncs.iter().map(|&name| Definition {
-        names: vec![name],
+    definitions.extend(reader.functions.ifuncs.values().map(|names| Definition {
+        names: names.clone(),
         node: Node { own: Some(0), calls_indirectly: true, ..Node::default() },
         calls: Vec::new(),
     }));
@@ -128,6 +128,10 @@ impl<'a> Reader<'a> {
         let section = self.image.section_at(function.start());
         node.is_worker |= section.is_some_and(|section| section.flags & WORKER_BIT != 0);
         node.own = known.figure.map(|figure| figure.with_return_address(return_address));
+        // gcc's figure leaves out the argument registers that a variadic function pushes first.
+        if self.image.machine == elf::EM_ARM && known.figure.is_some_and(|figure| figure.is_gccs) {
+            node.own = node.own.map(|own| own.saturating_add(16));
+        }
         node.is_dynamic = known.figure.is_some_and(|figure| figure.is_dynamic);
         let calls = if self.image.is_decoded() {
             let findings = code::examine(&self.image, &function.parts, node.own.unwrap_or(0));

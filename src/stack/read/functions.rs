@@ -27,8 +27,8 @@ impl Function<'_> {
 /// Functions in the order of their addresses.
 pub(super) struct Functions<'a> {
     pub(super) all: Vec<Function<'a>>,
-    /// Symbols whose calls go to a function picked at load time.
-    pub(super) ifuncs: Vec<Name<'a>>,
+    /// The names of each function that is picked at load time, by its resolver's address.
+    pub(super) ifuncs: BTreeMap<u64, Vec<Name<'a>>>,
 }
 
 impl<'a> Functions<'a> {
@@ -44,7 +44,8 @@ impl<'a> Functions<'a> {
                  without -s, and {SIZE_FLAGS}"
             )));
         }
-        let (mut by_start, mut ifuncs) = (BTreeMap::<u64, (Vec<Name<'a>>, u64)>::new(), Vec::new());
+        let (mut by_start, mut ifuncs) =
+            (BTreeMap::<u64, (Vec<Name<'a>>, u64)>::new(), BTreeMap::<_, Vec<_>>::new());
         let mut source = "";
         for symbol in file.symbols() {
             let kind = symbol_type(&symbol);
@@ -78,7 +79,7 @@ impl<'a> Functions<'a> {
                 is_ifunc: is_ifunc(&symbol),
             };
             if name.is_ifunc {
-                ifuncs.push(name);
+                ifuncs.entry(start).or_default().push(name);
             } else {
                 let (names, size) = by_start.entry(start).or_default();
                 names.push(name);
@@ -89,13 +90,14 @@ impl<'a> Functions<'a> {
         let mut all = Vec::with_capacity(by_start.len());
         let mut left = by_start.into_iter().peekable();
         while let Some((start, (mut names, size))) = left.next() {
-            names.sort_by_key(|name| (name.binding, name.text.starts_with('_')));
+            best_first(&mut names);
             let section_end = image.section_at(start).map_or(start, |section| section.end());
             let next_start = left.peek().map_or(u64::MAX, |next| next.0);
             let end = if size == 0 { next_start } else { start.saturating_add(size) };
             let own = start..end.min(section_end);
             all.push(Function { names, parts: vec![own] });
         }
+        ifuncs.values_mut().for_each(|names| best_first(names));
         check_overlap(&all, image)?;
         Ok(Self { all: with_cold_parts_joined(all, has_record), ifuncs })
     }
@@ -118,6 +120,13 @@ impl<'a> Functions<'a> {
             _ => format!("code_at_{address:#x}"),
         }
     }
+}
+
+/// Of a function's names, people know `puts` better than `_IO_puts`.
+fn best_first(names: &mut [Name<'_>]) {
+    names.sort_by_key(|name| {
+        (name.binding == Binding::Local, name.text.starts_with('_'), name.binding)
+    });
 }
 
 /// Assembly may have a few entries into one body, but decoding must stay linear in the file.

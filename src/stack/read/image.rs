@@ -219,11 +219,9 @@ impl<'a> Image<'a> {
 
     fn relocate_program(&mut self, file: &File<'a>) -> Result<()> {
         use object::ObjectSymbolTable;
-        // Of the names that one indirect function has, a global one is best.
-        let mut resolvers: Vec<_> = file.symbols().filter(is_ifunc).collect();
-        resolvers.sort_by_key(|symbol| symbol.is_global());
+        let ifuncs = file.symbols().filter(is_ifunc);
         let resolvers: HashMap<_, _> =
-            resolvers.iter().filter_map(|s| Some((s.address(), s.name().ok()?))).collect();
+            ifuncs.filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?))).collect();
         let symbols = file.dynamic_symbol_table();
         for (place, relocation) in relocations::at_load_time(file)? {
             let name = match (relocation.symbol, &symbols) {

@@ -31,7 +31,8 @@ impl<'a> SideFile<'a> {
     pub(super) fn parse(name: &'a str, bytes: &'a [u8]) -> Result<Self> {
         let text = str::from_utf8(bytes).map_err(|_| syntax("this is not UTF-8 text".into()))?;
         let has_calls = Path::new(name).extension().is_some_and(|e| e.eq_ignore_ascii_case("ci"));
-        let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
+        let lines = text.lines().flat_map(|line| line.split('\r'));
+        let lines = lines.map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
         let entries = if has_calls {
             call_graph(lines, name)?
         } else {
@@ -156,7 +157,8 @@ fn call_graph<'a>(
                 ("graph", None) => source = Some(quoted(line, "title:")?),
                 ("}", Some(_)) => source = None,
                 // An ellipse is only declared here.
-                ("node", Some(_)) if line.trim_end_matches([' ', '}']).ends_with("ellipse") => {}
+                ("node", Some(_)) if line.trim_end_matches('}').trim_end().ends_with("ellipse") => {
+                }
                 ("node", Some(source)) => {
                     let title = quoted(line, "title:")?;
                     // The label starts with a C++ signature, which may have quotes in it.

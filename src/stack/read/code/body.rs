@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::instruction::{Convention, Expression, Flow, Instruction, Sum};
+use super::instruction::{Convention, Expression, Flow, Instruction, Register, Sum};
 use super::{aarch64, x86};
 use crate::stack::read::image::Image;
 
@@ -85,31 +85,34 @@ impl<'a> Body<'a> {
         self.parts.iter().any(|part| part.end == address)
     }
 
-    /// A large frame is made a page at a time, until the stack pointer meets a register.
+    /// Replaces the way back in each probe loop by its outcome.
     fn fold_probe_loops(&mut self) {
-        const LEAST_PAGE: i64 = 1024;
-        let stack_pointer = self.convention.stack_pointer;
-        for last in 1..self.instructions.len() {
-            let (Flow::Branch(target), Some(limit)) =
-                (self.instructions[last].flow, self.instructions[last - 1].compares_stack_with)
-            else {
-                continue;
-            };
-            let Some(first) =
-                self.position(target).filter(|&first| first < last && last - first <= 3)
-            else {
-                continue;
-            };
-            let takes_a_page = |instruction: &Instruction| {
-                matches!(instruction.result, Some((to, Expression::Sum(Sum { offset, .. })))
-                    if to == stack_pointer && offset <= -LEAST_PAGE)
-            };
-            if self.instructions[first..last].iter().any(takes_a_page) {
-                self.instructions[last].flow = Flow::Next;
-                self.instructions[last].result =
-                    Some((stack_pointer, Expression::offset(limit, 0)));
+        for last in 0..self.instructions.len() {
+            if let Some(limit) = self.probe_limit(last) {
+                let result = (self.convention.stack_pointer, Expression::offset(limit, 0));
+                (self.instructions[last].flow, self.instructions[last].result) =
+                    (Flow::Next, Some(result));
             }
         }
+    }
+
+    /// A large frame is made a page at a time, until the stack pointer meets a register. This is
+    /// the register, if `last` ends such a loop.
+    fn probe_limit(&self, last: usize) -> Option<Register> {
+        const LEAST_PAGE: i64 = 1024;
+        const LONGEST_LOOP: usize = 4;
+        let first = self.position(direct_target(&self.instructions[last])?)?;
+        let inner =
+            self.instructions.get(first..last).filter(|inner| inner.len() <= LONGEST_LOOP)?;
+        let takes_a_page = |instruction: &Instruction| {
+            matches!(instruction.result, Some((to, Expression::Sum(Sum { offset, .. })))
+                if to == self.convention.stack_pointer && offset <= -LEAST_PAGE)
+        };
+        let after = self.instructions.get(last + 1)?.address;
+        let ends_here = matches!(self.instructions[last].flow, Flow::Branch(_))
+            || inner.iter().any(|exit| direct_target(exit) == Some(after));
+        let limit = inner.iter().find_map(|instruction| instruction.compares_stack_with);
+        limit.filter(|_| ends_here && inner.iter().any(takes_a_page))
     }
 
     /// Tries each address that the code mentions. A table has no recorded length, so it is taken
