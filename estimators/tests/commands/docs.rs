@@ -23,14 +23,28 @@ fn squeezed(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn output_of(command: &str) -> (Option<i32>, String) {
-    let folder = Path::new(env!("CARGO_BIN_EXE_vertexcost")).parent().unwrap();
-    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
-    let command = command.replace("cargo run --release -- ", "vertexcost ");
-    let mut shell = Command::new("sh");
-    let output = shell.args(["-c", &command]).env("PATH", path).current_dir(root()).output();
-    let output = output.unwrap();
-    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+/// Runs the commands of a console block from `folder`, which `cd` changes, and counts them.
+fn run_console(block: &str, folder: &mut PathBuf) -> usize {
+    let binaries = Path::new(env!("CARGO_BIN_EXE_vertexcost")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let block = format!("\n{}", block.replace("\\\n", " "));
+    for run in block.split("\n$ ").skip(1) {
+        let (command, shown) = run.split_once('\n').unwrap_or((run, ""));
+        if let Some(name) = command.strip_prefix("cd ") {
+            folder.push(name);
+            continue;
+        }
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &command.replace("cargo run --release -- ", "vertexcost ")]);
+        shell.env("PATH", &path).env("CARGO_TARGET_DIR", root().join("target/new-crates"));
+        let output = shell.current_dir(&folder).output().unwrap();
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.success() || !shown.is_empty(), "`{command}` failed:\n{printed}");
+        for part in shown.lines().flat_map(|line| line.split("...")).map(squeezed) {
+            assert!(squeezed(&printed).contains(&part), "no `{part}` from `{command}`:\n{printed}");
+        }
+    }
+    block.matches("\n$ ").count()
 }
 
 #[test]
@@ -38,21 +52,55 @@ fn output_of(command: &str) -> (Option<i32>, String) {
 fn commands_print_what_is_shown() {
     std::fs::create_dir_all(root().join("target")).unwrap();
     let mut commands = 0;
-    for (path, page) in pages() {
+    for (_, page) in pages().into_iter().filter(|(path, _)| !path.ends_with("tutorial.md")) {
         for (_, block) in blocks(&page).filter(|&(language, _)| language == "console") {
-            for run in format!("\n{}", block.replace("\\\n", " ")).split("\n$ ").skip(1) {
-                let (command, shown) = run.split_once('\n').unwrap_or((run, ""));
-                let (status, output) = output_of(command);
-                let place = format!("{}: {command}\n{output}", path.display());
-                assert!(status == Some(0) || !shown.is_empty(), "failed in {place}");
-                for part in shown.lines().flat_map(|line| line.split("...")).map(squeezed) {
-                    assert!(squeezed(&output).contains(&part), "no `{part}` in {place}");
-                }
-                commands += 1;
-            }
+            commands += run_console(block, &mut root());
         }
     }
     assert!(commands >= 10, "found only {commands} commands");
+}
+
+/// Follows a page in an empty folder beside a link to the checkout. A block fenced with `to=FILE`
+/// starts that file, or adds to it.
+#[cfg(unix)]
+fn follow(page: &str) -> usize {
+    let outside = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(root(), outside.path().join("vertexcost")).unwrap();
+    let (mut folder, mut commands) = (outside.path().to_owned(), 0);
+    let mut files = std::collections::HashSet::new();
+    for (words, block) in blocks(page) {
+        if let Some((_, name)) = words.split_once(" to=") {
+            let file = folder.join(name);
+            let before =
+                if files.insert(name) { String::new() } else { read_to_string(&file).unwrap() };
+            std::fs::write(file, format!("{before}{block}\n")).unwrap();
+        } else if words == "console" {
+            commands += run_console(block, &mut folder);
+        }
+    }
+    commands
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "builds a new crate; .ci/compare/new_crates.sh runs it"]
+fn a_new_crate_follows_the_tutorial() {
+    assert!(follow(&read_to_string(root().join("docs/tutorial.md")).unwrap()) > 10);
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "builds a new crate; .ci/compare/new_crates.sh runs it"]
+fn a_new_crate_gets_the_readmes_snapshot_in_40_lines() {
+    let readme = read_to_string(root().join("README.md")).unwrap();
+    let block = |words| blocks(&readme).find(|block| block.0 == words).unwrap().1;
+    let (code, snapshot) = (block("rust to=src/lib.rs"), block("text"));
+    assert!(code.lines().count() <= 40);
+    follow(&format!(
+        "\n```console\n$ cargo new --vcs none --lib mine\n$ cd mine\n$ cargo add vertexcost --path ../vertexcost\n```\
+         \n```rust to=src/lib.rs\n{code}\n```\
+         \n```console\n$ INSTA_UPDATE=always cargo test\n$ cat src/snapshots/*.snap\n{snapshot}\n```"
+    ));
 }
 
 /// A block fenced as ```` ```toml examples/x.toml ```` quotes that file.
@@ -61,7 +109,9 @@ fn quoted_files_are_quoted_exactly() {
     let mut quotes = 0;
     for (path, page) in pages() {
         for (words, block) in blocks(&page) {
-            let Some((_, file)) = words.split_once(' ') else { continue };
+            let Some((_, file)) = words.split_once(' ').filter(|_| !words.contains("to=")) else {
+                continue;
+            };
             let text = read_to_string(root().join(file)).unwrap();
             assert!(squeezed(&text).contains(&squeezed(block)), "{}:\n{block}", path.display());
             quotes += 1;
@@ -77,7 +127,8 @@ fn every_page_is_listed_and_its_rust_is_tested() {
     for (path, page) in pages().into_iter().filter(|(path, _)| !path.ends_with("README.md")) {
         let name = path.file_name().unwrap().to_str().unwrap();
         assert!(readme.contains(&format!("(docs/{name})")), "the README does not list {name}");
-        let has_rust = blocks(&page).any(|(language, _)| language == "rust");
+        let has_rust =
+            blocks(&page).any(|(language, _)| language.split(',').next() == Some("rust"));
         assert!(!has_rust || doctests.contains(&format!("\"{name}\"")), "{name} has no doctests");
     }
 }

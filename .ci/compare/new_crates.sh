@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+# Follows the README and the tutorial in crates outside the checkout.
+set -euo pipefail
+cargo test --test commands -- --ignored docs::a_new_crate

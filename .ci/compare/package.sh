@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Packages both crates, installs the command from the packages and from git, and runs the main job elsewhere.
+set -euo pipefail
+checkout=$PWD
+outside=$(mktemp -d)
+trap 'rm -rf "$outside"' EXIT
+
+crates=$(cargo tree --package vertexcost --no-default-features --edges normal,build --prefix none | awk '{ print $1 }' | sort -u | wc -l)
+echo "without default features the SDK is $crates crates, itself included"
+[ "$crates" -le 20 ]
+
+cargo package --workspace --allow-dirty
+for crate in target/package/*.crate; do tar -xmf "$crate" -C "$outside"; done
+cd "$outside"
+mv vertexcost-[0-9]* sdk
+mv vertexcost-estimators-* estimators
+install() { cargo install --debug --target-dir "$checkout/target/new-crates" "$@"; }
+install --root packaged --path estimators --config "patch.crates-io.vertexcost.path = '$outside/sdk'"
+install --root from-git --locked --git "file://$checkout" vertexcost-estimators
+
+for root in packaged from-git; do
+  "$root/bin/vertexcost" estimate sdk/examples/conv_layer.toml | grep 'clock cycles'
+done
