@@ -22,6 +22,7 @@ mod lds;
 mod occupancy;
 mod options;
 mod output;
+mod schema;
 mod score;
 mod stack;
 mod sweep;
@@ -75,6 +76,7 @@ enum Command {
     KernelCode(kernel_code::KernelCode),
     Lds(lds::Lds),
     Stack(stack::Stack),
+    Schema(schema::Schema),
     Completions(completions::Completions),
 }
 
@@ -86,6 +88,7 @@ impl Command {
             Self::Sweep(command) => command.run(registry, output),
             Self::Codelets(command) => command.run(registry, output),
             Self::Completions(command) => command.run(Arguments::command(), output),
+            Self::Schema(command) => command.run(output),
             Self::Targets(command) => command.run(output),
             Self::Diff(command) => command.run(output),
             Self::Audit(command) => command.run(registry, output),

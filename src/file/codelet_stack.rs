@@ -8,6 +8,7 @@ use crate::cost::CostModel;
 use crate::error::{Error, Result};
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `files` and `entry`")]
 pub(super) struct StackTable {
     files: Vec<PathBuf>,

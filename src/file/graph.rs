@@ -1,23 +1,21 @@
 //! Graph files.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
 
-use super::codelet_stack::StackTable;
+use super::declared::DeclaredCodelet;
 use super::document::Document;
-use super::kernel::{Binaries, without_untyped_values};
+use super::kernel::without_untyped_values;
+use super::models::Models;
 use super::program::{Step, region};
 use super::variable::{Ends, VariableTable};
-use crate::cost::{CostModel, Registry};
+use crate::cost::Registry;
 use crate::entries::{Entries, Text};
-use crate::error::{Error, Result, nearest};
+use crate::error::{Error, Result};
 use crate::graph::{ComputeSet, Graph, Profile, Wiring};
-use crate::model::{
-    CodeletTable, FieldData, FieldDeclaration, Kind, Launch, OneOrMany, Resources, Work,
-};
+use crate::model::{FieldData, Kind, Launch, OneOrMany, Work};
 use crate::target::{Target, TargetTable};
 
 /// Reads a graph from TOML or JSON. `target`, if given, replaces the one in the file.
@@ -30,6 +28,31 @@ pub fn read_graph(
     target: Option<&Target>,
 ) -> Result<Graph> {
     Document::read(path.as_ref())?.graph(registry, target)
+}
+
+/// As [`read_graph`], from text. Errors call it `name`, and paths in it are relative to that.
+///
+/// ```
+/// let text = r#"
+///     format = 1
+///     target = "ipu-mk2"
+///     codelets.Stencil.kind = "worker"
+///     compute_sets = [{ name = "step", vertices = [{ codelet = "Stencil", tile = 0, fixed_cycles = 100 }] }]
+/// "#;
+/// let graph = vertexcost::file::parse_graph(text, "stencil.toml", &vertexcost::Registry::new(), None)?;
+/// assert_eq!(graph.profile()?.cycles(), 600);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
+/// # Errors
+/// As [`read_graph`].
+pub fn parse_graph(
+    text: &str,
+    name: &str,
+    registry: &Registry,
+    target: Option<&Target>,
+) -> Result<Graph> {
+    Document::new(name.to_owned(), text.to_owned()).graph(registry, target)
 }
 
 /// Reads a graph and profiles it, so that a clash between vertices is reported with its line.
@@ -50,38 +73,32 @@ impl Document {
     }
 }
 
+/// A graph for vertexcost: compute sets of vertices, variables and a program.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-struct GraphFile<'a> {
+pub(super) struct GraphFile<'a> {
+    /// For editors.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The version of the format: 1.
     format: Option<u64>,
     target: Option<TargetTable>,
+    /// What runs. By default each compute set runs once, in order.
     program: Option<Step>,
+    /// Codelets that the registry lacks, or that come from compiled code.
     #[serde(default)]
     codelets: Entries<String, DeclaredCodelet>,
+    /// Variables and constants, by name.
     #[serde(default)]
     variables: Entries<String, VariableTable>,
+    /// Groups of vertices that may run at once.
     #[serde(default, borrow)]
     compute_sets: Vec<ComputeSetTable<'a>>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with `kind` and `fields`")]
-pub(super) struct DeclaredCodelet {
-    pub(super) kind: Option<Kind>,
-    pub(super) binary: Option<String>,
-    pub(super) kernel: Option<String>,
-    pub(super) arch: Option<String>,
-    pub(super) code_object: Option<u64>,
-    stack: Option<StackTable>,
-    #[serde(default)]
-    pub(super) fields: Vec<FieldDeclaration>,
-    #[serde(default)]
-    pub(super) same_size: Vec<Vec<String>>,
-    #[serde(default)]
-    pub(super) resources: Resources,
-}
-
-#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `name` and `vertices`")]
 struct ComputeSetTable<'a> {
     name: String,
@@ -90,13 +107,19 @@ struct ComputeSetTable<'a> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `codelet`, `tile` and `fields`")]
 struct VertexTable<'a> {
+    /// A registered or declared name.
     #[serde(borrow)]
     codelet: Text<'a>,
+    /// The tile that it runs on.
     tile: Option<u64>,
+    /// The same vertex on each tile from the first up to, and without, the end.
     tile_range: Option<Ends>,
+    /// How many there are on each tile; 1 by default.
     count: Option<u64>,
+    /// Its cycles, in the unit of its kind. This wins over an estimator.
     fixed_cycles: Option<u64>,
     #[serde(default, borrow)]
     fields: Entries<Text<'a>, FieldData>,
@@ -106,25 +129,12 @@ struct VertexTable<'a> {
 
 impl GraphFile<'_> {
     fn build(self, registry: &Registry, target: Option<&Target>, file: &str) -> Result<Graph> {
-        let mut binaries = Binaries::beside(file);
         let named = self.target.as_ref().map(TargetTable::resolve).transpose();
         let named = named.map_err(|error| error.under("target"))?;
         let missing = || Error::invalid("name a `target` in the file, or with --target");
         let mut graph = Graph::new(target.or(named.as_ref()).ok_or_else(missing)?);
 
-        let mut models = Models { registry, declared: BTreeMap::new() };
-        for (name, mut declared) in self.codelets.0 {
-            let compiled = binaries.model(&name, &declared, registry, graph.target()).transpose();
-            let model = match declared.stack.take() {
-                None => compiled.unwrap_or_else(|| declared.resolve(&name, registry)),
-                Some(stack) => (compiled.or_else(|| declared.registered(&name, registry)))
-                    .unwrap_or_else(|| declared.resolve(&name, registry))
-                    .and_then(|model| stack.apply(model, file).map_err(|e| e.under("stack"))),
-            };
-            let model = model.map_err(|error| error.under(&name).under("codelets"))?;
-            models.declared.insert(model.codelet().name().to_owned(), model.clone());
-            models.declared.insert(name, model);
-        }
+        let models = Models::new(self.codelets, registry, graph.target(), file)?;
         for (name, variable) in self.variables.iter() {
             variable.add_to(&mut graph, name)?;
         }
@@ -141,53 +151,6 @@ impl GraphFile<'_> {
             graph.set_program(program.resolve("program", &graph)?)?;
         }
         Ok(graph)
-    }
-}
-
-impl DeclaredCodelet {
-    /// The registry's model, if the table declares nothing itself.
-    fn registered(&self, name: &str, registry: &Registry) -> Option<Result<CostModel>> {
-        let is_bare = self.kind.is_none() && self.fields.is_empty() && self.same_size.is_empty();
-        (is_bare && self.resources == Resources::new()).then(|| registry.get(name))
-    }
-
-    fn resolve(self, name: &str, registry: &Registry) -> Result<CostModel> {
-        let Self { kind, fields, same_size, resources, .. } = self;
-        let kind = kind.ok_or_else(|| Error::invalid("missing key `kind`"))?;
-        let codelet =
-            CodeletTable { name: name.to_owned(), kind, fields, same_size, resources }.resolve()?;
-        match registry.get(name) {
-            Ok(known) if known.codelet().name() != name => {
-                Ok(CostModel::without_estimator(codelet))
-            }
-            Ok(known) if *known.codelet() == codelet => Ok(known),
-            Ok(_) => Err(Error::invalid(
-                "a different codelet of this name is registered; remove this declaration or rename it",
-            )),
-            Err(_) => Ok(CostModel::without_estimator(codelet)),
-        }
-    }
-}
-
-struct Models<'a> {
-    registry: &'a Registry,
-    declared: BTreeMap<String, CostModel>,
-}
-
-impl Models<'_> {
-    fn get(&self, name: &str) -> Result<CostModel> {
-        if let Some(model) = self.declared.get(name) {
-            return Ok(model.clone());
-        }
-        // The registry knows other spellings of a name that a table has given a stack.
-        let declared =
-            |known: CostModel| self.declared.get(known.codelet().name()).cloned().unwrap_or(known);
-        self.registry.get(name).map(declared).map_err(|error| {
-            match nearest(name, self.declared.keys().map(String::as_str)) {
-                Some(declared) => error.suggesting(Some(declared)),
-                None => error,
-            }
-        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::graph::DeclaredCodelet;
+use super::declared::DeclaredCodelet;
 use crate::cost::{CostModel, Registry};
 use crate::error::{Error, Result};
 use crate::model::Draft;

@@ -4,15 +4,19 @@
 
 mod calibration;
 mod codelet_stack;
+mod declared;
 mod document;
 mod graph;
 mod input;
 mod kernel;
 mod kernel_code;
+mod models;
 mod output;
 mod program;
 mod samples;
 mod saved;
+#[cfg(feature = "cli")]
+pub(crate) mod schema;
 #[cfg(feature = "stack")]
 mod stack;
 mod syntax;
@@ -22,7 +26,7 @@ mod work;
 
 pub use calibration::{parse_calibration, read_calibration, write_calibration};
 pub(crate) use graph::profile_graph;
-pub use graph::read_graph;
+pub use graph::{parse_graph, read_graph};
 pub(crate) use kernel_code::{assemble_kernel_code, read_kernel_code};
 pub(crate) use output::write_whole;
 pub use samples::{DecimalMark, SampleReader};
@@ -30,4 +34,4 @@ pub use samples::{DecimalMark, SampleReader};
 pub(crate) use stack::annotate;
 #[cfg(feature = "stack")]
 pub use stack::{read_annotations, read_call_graph};
-pub use target::read_target;
+pub use target::{parse_target, read_target};

@@ -15,6 +15,7 @@ pub(super) enum Step {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct StepTable {
     repeat: Option<u64>,

@@ -19,14 +19,33 @@ pub fn read_target(name_or_path: impl AsRef<Path>) -> Result<Target> {
     if preset.is_ok() || !(looks_like_a_path || path.exists() || path == Path::new("-")) {
         return preset;
     }
-    let document = Document::read(path)?;
-    let table: TargetTable = document.parse()?;
-    document.check_format(table.format)?;
-    let target = table.resolve().map_err(|error| document.locate(error))?;
-    Ok(match path.file_stem() {
-        Some(stem) if table.is_nameless() && stem != "-" => {
-            target.with_name(&stem.to_string_lossy())
-        }
-        _ => target,
-    })
+    Document::read(path)?.target(path)
+}
+
+/// The target in the text of a target file, such as one from `include_str!`; errors call it `name`.
+///
+/// ```
+/// let text = "format = 1\nbase = 'ipu-mk2'\ntiles = 64";
+/// assert_eq!(vertexcost::file::parse_target(text, "small.toml")?.tile_machine()?.tiles(), 64);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
+/// # Errors
+/// If it does not describe a machine.
+pub fn parse_target(text: &str, name: &str) -> Result<Target> {
+    Document::new(name.to_owned(), text.to_owned()).target(Path::new(name))
+}
+
+impl Document {
+    fn target(&self, path: &Path) -> Result<Target> {
+        let table: TargetTable = self.parse()?;
+        self.check_format(table.format)?;
+        let target = table.resolve().map_err(|error| self.locate(error))?;
+        Ok(match path.file_stem() {
+            Some(stem) if table.is_nameless() && stem != "-" => {
+                target.with_name(&stem.to_string_lossy())
+            }
+            _ => target,
+        })
+    }
 }

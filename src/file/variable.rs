@@ -10,10 +10,12 @@ use crate::number::Number;
 use crate::target::ElementType;
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `type`, `size` and `tiles`")]
 pub(super) struct VariableTable {
     r#type: ElementType,
     size: Option<u64>,
+    /// These make it a constant.
     values: Option<Vec<Number>>,
     tiles: Option<Tiles>,
 }
@@ -43,11 +45,12 @@ impl VariableTable {
     }
 }
 
-struct Tiles(Mapping);
+pub(super) struct Tiles(Mapping);
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table such as { tile = 3, range = [0, 500] }")]
-struct TileRange {
+pub(super) struct TileRange {
     tile: u64,
     range: Ends,
 }

@@ -112,13 +112,20 @@ impl Serialize for FieldData {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table such as { size = 64 } or { value = 3 }")]
-struct FieldTable {
+pub(crate) struct FieldTable {
+    /// A scalar's value.
     value: Option<Number>,
+    /// Elements of a 1D field, or with `rows` of each row.
     size: Option<u64>,
+    /// The values of a 1D field, or a list of them for each row.
     values: Option<Vec<OneOrMany<Number>>>,
+    /// The size of each row of a 2D field.
     sizes: Option<Vec<u64>>,
+    /// How many equal rows.
     rows: Option<u64>,
+    /// A region such as `x[0:143]`, or one for each row.
     connect: Option<OneOrMany<String>>,
 }
 

@@ -18,6 +18,8 @@ mod work;
 
 pub use codelet::{Codelet, FieldId, FieldKey, Kind, Unit};
 pub use declaration::FieldDeclaration;
+#[cfg(feature = "cli")]
+pub(crate) use description::FieldTable;
 pub(crate) use description::{CodeletTable, FieldData, OneOrMany};
 pub use draft::Draft;
 pub use field::{Field, Row};

@@ -22,6 +22,14 @@ macro_rules! resources {
         }
 
         impl Resources {
+            /// Each key in files, with its meaning and its schema.
+            #[cfg(feature = "cli")]
+            pub(crate) fn keys(
+                generator: &mut schemars::SchemaGenerator,
+            ) -> Vec<(&'static str, &'static str, schemars::Schema)> {
+                vec![$((stringify!($name), concat!($($doc),+), generator.subschema_for::<$type>())),*]
+            }
+
             /// Nothing known.
             pub fn new() -> Self {
                 Self::default()

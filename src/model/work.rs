@@ -42,6 +42,10 @@ macro_rules! work {
         }
 
         impl Work {
+            /// The optional counts in files, with their meanings.
+            #[cfg(feature = "cli")]
+            pub(crate) const COUNTS: &[(&str, &str)] = &[$((stringify!($name), concat!($($doc),+))),*];
+
             /// A launch that reads and writes this many bytes in all, counting each once.
             #[inline]
             pub fn new(bytes: impl Into<Count>) -> Self {

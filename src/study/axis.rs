@@ -7,6 +7,12 @@ use crate::error::{Error, ErrorKind, Result, excerpt};
 type Settings = Box<dyn Iterator<Item = Setting>>;
 
 impl Sweep {
+    /// Lets the fuzzer reach this parser.
+    #[cfg(fuzzing)]
+    pub fn fuzz_axis(self, axis: &str) -> Result<Self> {
+        self.over_text(axis)
+    }
+
     pub(crate) fn over_text(self, axis: &str) -> Result<Self> {
         let Some((name, values)) = axis.split_once('=').filter(|(name, _)| !name.contains('.'))
         else {

@@ -199,6 +199,7 @@ impl Sample {
 
 /// One line of a samples file.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a sample: an object with `codelet` and `fields`")]
 pub(crate) struct SampleRecord<'a, T> {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -91,7 +91,7 @@ impl Target {
         Err(Error::invalid(format!("a machine of kind `{kind}` also needs {}", keys.join(", "))))
     }
 
-    pub(super) fn blank(name: &str, kind: MachineKind) -> Self {
+    pub(crate) fn blank(name: &str, kind: MachineKind) -> Self {
         let machine = match kind {
             MachineKind::Tiles => Machine::Tiles(TileMachine::with_defaults()),
             MachineKind::Gpu => Machine::Gpu(Gpu::with_defaults()),

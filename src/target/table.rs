@@ -166,6 +166,7 @@ impl<'de> de::Visitor<'de> for TableVisitor {
             }
             match key.as_str() {
                 "format" => table.format = Some(map.next_value()?),
+                "$schema" => drop(map.next_value::<String>()?),
                 "base" => table.base = Some(map.next_value()?),
                 "name" => table.name = Some(map.next_value()?),
                 "kind" => table.kind = Some(map.next_value()?),

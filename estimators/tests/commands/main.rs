@@ -6,6 +6,7 @@ mod limits;
 mod mistakes;
 mod page;
 mod saved_forms;
+mod schemas;
 #[path = "../support/mod.rs"]
 mod support;
 mod usage;

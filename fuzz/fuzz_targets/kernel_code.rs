@@ -1,0 +1,15 @@
+//! `amd_kernel_code_t` as text and as bytes. Printing must lose nothing.
+
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use vertexcost::gpu::KernelCode;
+
+fuzz_target!(|bytes: &[u8]| {
+    let blank = || KernelCode::new("gfx900".parse().unwrap()).unwrap();
+    let from_text = blank().with_text(&String::from_utf8_lossy(bytes));
+    if let Ok(code) = from_text.or_else(|_| KernelCode::from_bytes(bytes)) {
+        let _ = code.resources();
+        assert_eq!(blank().with_text(&code.to_string()).unwrap().as_bytes(), code.as_bytes());
+    }
+});
