@@ -11,6 +11,7 @@ pages! {
     calibration: "calibration.md",
     amd_kernels: "amd-kernels.md",
     audit: "audit.md",
+    binaries: "binaries.md",
     cpu: "cpu.md",
     estimators: "estimators.md",
     gates: "gates.md",
