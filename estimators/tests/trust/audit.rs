@@ -135,11 +135,11 @@ fn a_cost_that_falls_is_only_a_note() {
 }
 
 #[test]
-fn jagged_examples_shrink_to_one_row() {
+fn jagged_examples_shrink_too() {
     let rows = registry(Kind::Worker, &["Vector<Output<Vector<float>>> data"], |_| cycles(50));
     let report = audit(&rows, "ipu-mk2");
     let (_, elements) = only(report.findings(), FindingKind::BelowFloor);
-    assert!(elements >= 102 && elements <= 110, "{report}");
+    assert!((102..=110).contains(&elements.get().unwrap()), "{report}");
 }
 
 #[test]
