@@ -8,10 +8,10 @@ macro_rules! pages {
 }
 
 pages! {
-    calibration: "calibration.md",
     amd_kernels: "amd-kernels.md",
     audit: "audit.md",
     binaries: "binaries.md",
+    calibration: "calibration.md",
     cpu: "cpu.md",
     estimators: "estimators.md",
     gates: "gates.md",

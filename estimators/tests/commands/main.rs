@@ -7,6 +7,7 @@ mod mistakes;
 mod page;
 mod saved_forms;
 mod schemas;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod usage;
