@@ -125,11 +125,7 @@ fn define(function: &Function, visible: &[&Function], random: &mut Random, progr
             1 => format!("  if (__builtin_expect(x & 4, 0)) r += {call};\n"),
             2 => switch(&call),
             3 => {
-                // An inlined copy of the caller would need an annotation of its own.
-                match random.below(8) {
-                    0 => program.may_be_unbounded = true,
-                    _ => after += &format!("DEF_FUNC_CALL_PTRS({name:?}, {:?});\n", callee.name),
-                }
+                after += &format!("DEF_FUNC_CALL_PTRS({name:?}, {:?});\n", callee.name);
                 let (target, arguments) = (&callee.name, &callee.parameters.1);
                 format!(
                     "  {{ __typeof__(&{target}) volatile p = {target}; r += p(x{arguments}); }}\n"
@@ -146,7 +142,11 @@ fn define(function: &Function, visible: &[&Function], random: &mut Random, progr
         body += &format!("  if (x > 0 && x < 4) sink = {};\n", function.call("x - 1"));
     }
 
+    // Inlined, a call through a pointer would make its new caller's list untrue.
     let keep = if after.is_empty() && random.below(6) == 0 { "" } else { "KEEP " };
+    if !after.is_empty() && random.below(8) == 0 {
+        (after, program.may_be_unbounded) = (String::new(), true);
+    }
     let cold = if random.below(6) == 0 { "__attribute__((cold)) " } else { "" };
     let head = function.head(name);
     let definition =

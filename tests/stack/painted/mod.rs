@@ -42,15 +42,45 @@ fn aarch64() {
     compare(&Machine { gcc: "aarch64-linux-gnu-gcc", clang, emulator: "qemu-aarch64" });
 }
 
+/// By how much the bound from some inputs exceeded the use, if there was a bound.
+type Outcome = (String, Result<Option<u64>, String>);
+
 fn compare(machine: &Machine) {
     let count: u64 = std::env::var("STACK_PROGRAMS").map_or(12, |count| count.parse().unwrap());
+    let threads = std::thread::available_parallelism().unwrap().get();
+    let outcomes: Vec<Outcome> = std::thread::scope(|scope| {
+        let share = |first| move || try_programs(machine, (first as u64..count).step_by(threads));
+        let workers: Vec<_> = (0..threads).map(|first| scope.spawn(share(first))).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    });
+    let (mut results, mut faults) = (BTreeMap::<String, (Vec<u64>, usize)>::new(), Vec::new());
+    for (inputs, outcome) in outcomes {
+        let (excesses, others) = results.entry(inputs).or_default();
+        match outcome {
+            Ok(Some(excess)) => excesses.push(excess),
+            Ok(None) => *others += 1,
+            Err(fault) => faults.push(fault),
+        }
+    }
+    for (inputs, (excesses, others)) in &mut results {
+        excesses.sort_unstable();
+        let [median, high, most] = [50, 90, 100].map(|p| excesses[(excesses.len() - 1) * p / 100]);
+        println!(
+            "{inputs}: {} bounded, {others} not; excess: median {median}, 90th percentile {high}, most {most}",
+            excesses.len()
+        );
+        if median > 136 {
+            faults.push(format!("{inputs}: the median excess is {median}"));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+fn try_programs(machine: &Machine, seeds: impl Iterator<Item = u64>) -> Vec<Outcome> {
     let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
+    let (folder, mut outcomes) = (folder.path(), Vec::new());
     run(folder, &format!("{} -O2 -ffreestanding -c {HARNESS}", machine.gcc));
-    // For each kind of input, by how much each bound exceeded the use, and how many had none.
-    let mut results = BTreeMap::<String, (Vec<u64>, usize)>::new();
-    let mut faults = Vec::new();
-    for seed in 0..count {
+    for seed in seeds {
         let mut random = Random(seed);
         let program = program(&mut random);
         for (name, source) in ["a.c", "b.c"].into_iter().zip(&program.sources) {
@@ -67,27 +97,13 @@ fn compare(machine: &Machine) {
             let output = run(folder, &format!("{} ./program", machine.emulator));
             let used = u64::from_le_bytes(output.try_into().unwrap());
             for files in inputs {
-                let (excesses, others) = results.entry(format!("{compiler}: {files}")).or_default();
-                match excess(folder, files, &program, used) {
-                    Ok(Some(excess)) => excesses.push(excess),
-                    Ok(None) => *others += 1,
-                    Err(fault) => faults.push(format!("seed {seed}, {build}, {files}: {fault}")),
-                }
+                let placed = |fault| format!("seed {seed}, {build}, {files}: {fault}");
+                let outcome = excess(folder, files, &program, used).map_err(placed);
+                outcomes.push((format!("{compiler}: {files}"), outcome));
             }
         }
     }
-    for (inputs, (excesses, others)) in &mut results {
-        excesses.sort_unstable();
-        let [median, high, most] = [50, 90, 100].map(|p| excesses[(excesses.len() - 1) * p / 100]);
-        println!(
-            "{inputs}: {} bounded, {others} not; excess: median {median}, 90th percentile {high}, most {most}",
-            excesses.len()
-        );
-        if median > 136 {
-            faults.push(format!("{inputs}: the median excess is {median}"));
-        }
-    }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    outcomes
 }
 
 /// The command that compiles, and each set of files to analyse.
