@@ -46,6 +46,7 @@ proptest! {
 }
 
 #[test]
+#[expect(clippy::erasing_op, reason = "a fault times zero is no zero")]
 fn a_fault_survives_every_later_operation() {
     let fault = Count::from(3) - 4;
     let later = [
