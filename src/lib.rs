@@ -38,8 +38,12 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `snapshot` | The snapshot macros, through insta |
-//! | `files` | The `file` module: graphs, targets and samples from TOML, JSON and CSV |
-//! | `cli` | The `cli` module: the whole command line as a function |
+//! | `files` | The `file` module: graphs, targets, samples and calibrations from TOML, JSON and CSV |
+//! | `binary` | The `binary` module: kernels from AMD and NVIDIA binaries |
+//! | `stack` | Call graphs from object files; those built by hand need no feature |
+//! | `report` | HTML pages, SVG plots and traces |
+//! | `progress` | Progress bars on long work |
+//! | `cli` | The `cli` module: the whole command line as a function, with all of the above but `snapshot` |
 
 // Code that only the command line calls is unused without it. The default build checks for dead code.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]

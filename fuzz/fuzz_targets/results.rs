@@ -5,7 +5,7 @@
 use libfuzzer_sys::fuzz_target;
 use std::sync::LazyLock;
 
-use vertexcost::file::parse_calibration;
+use vertexcost::file::{parse_calibration, parse_result};
 use vertexcost::gate::{Diff, SavedResult};
 use vertexcost_fuzz::REGISTRY;
 
@@ -15,14 +15,14 @@ static STORED: LazyLock<[SavedResult; 3]> = LazyLock::new(|| {
         include_str!("../../tests/stored/sweep-1.json"),
         include_str!("../../tests/stored/batch-1.jsonl"),
     ]
-    .map(|text| SavedResult::parse(text, "stored").unwrap())
+    .map(|text| parse_result(text, "stored").unwrap())
 });
 
 fuzz_target!(|text: &str| {
     if let Ok(calibration) = parse_calibration(text, "fuzz") {
         let _ = REGISTRY.calibrated(&calibration);
     }
-    if let Ok(saved) = SavedResult::parse(text, "fuzz") {
+    if let Ok(saved) = parse_result(text, "fuzz") {
         for other in STORED.iter().chain([&saved]) {
             let _ = Diff::new(other.clone(), saved.clone()).map(|diff| diff.to_string());
         }

@@ -21,7 +21,7 @@ pub(super) struct CodeObject {
 }
 
 /// What a code object says of one kernel.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Compiled {
     pub(super) resources: Resources,
     pub(super) arguments: Box<[Argument]>,

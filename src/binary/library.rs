@@ -46,11 +46,11 @@ pub struct Library {
 /// ```
 /// let mut blob = b"a format of our own".to_vec();
 /// blob.extend(std::fs::read("tests/fixtures/kernels/zstd.fatbin").unwrap());
-/// let library = vertexcost::binary::Reader::new().search(true).parse("blob", &blob)?;
+/// let library = vertexcost::binary::Reader::new().with_search(true).parse(&blob, "blob")?;
 /// assert_eq!(library.kernels().len(), 8);
 /// # Ok::<(), vertexcost::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Reader {
     searches: bool,
 }
@@ -65,7 +65,7 @@ impl Reader {
 
     /// Also reads bundles and fatbins that lie among other data, in a file of any format.
     #[must_use]
-    pub fn search(self, searches: bool) -> Self {
+    pub fn with_search(self, searches: bool) -> Self {
         Self { searches }
     }
 
@@ -92,7 +92,7 @@ impl Reader {
     ///
     /// # Errors
     /// As [`Library::read`].
-    pub fn parse(&self, name: &str, bytes: &[u8]) -> Result<Library> {
+    pub fn parse(&self, bytes: &[u8], name: &str) -> Result<Library> {
         self.library(name, Span::of_bytes(bytes))
     }
 
@@ -110,7 +110,7 @@ impl Reader {
             let message = "a pipe may carry 4 GiB; save a larger binary as a file";
             return Err(Error::new(ErrorKind::TooLarge, message).in_file(name, None));
         }
-        self.parse(name, &bytes)
+        self.parse(&bytes, name)
     }
 
     fn library(&self, name: &str, file: Span<'_>) -> Result<Library> {
@@ -159,8 +159,8 @@ impl Library {
     ///
     /// # Errors
     /// As [`Library::read`].
-    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        Reader::new().parse(name, bytes)
+    pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
+        Reader::new().parse(bytes, name)
     }
 
     /// The kernels, in the order of the file unless sorted. A name may recur, even on one target.

@@ -1,11 +1,10 @@
 //! Narrows and orders a library's kernels, and gives each its row of figures.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use serde::{Serialize, Serializer};
 
-use super::query::is_built_for;
+use super::query::{is_built_for, targets};
 use super::{Kernel, Library};
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::gpu::Limit;
@@ -228,12 +227,6 @@ impl Row<'_> {
             Figure::LlvmWavesPerSimd => self.llvm_waves_per_simd.map(fewer),
         }
     }
-}
-
-/// The distinct targets of some kernels, to quote.
-pub(super) fn targets<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> String {
-    let targets: BTreeSet<_> = kernels.into_iter().map(Kernel::target).collect();
-    if targets.is_empty() { "nothing".to_owned() } else { Vec::from_iter(targets).join(", ") }
 }
 
 impl Serialize for Library {

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::listing::targets;
 use super::{Kernel, Library, amd, nvidia};
 use crate::demangle::demangled_without_types;
 use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
@@ -17,7 +16,7 @@ use crate::target::{Architecture, Target};
 ///
 /// let library = Library::read("zstd.fatbin")?; // built for sm_80 and sm_120
 /// assert!(library.find(&Query::new("saxpy")).is_err());
-/// assert_eq!(library.find(&Query::new("saxpy").on("sm_86"))?.arch(), "sm_80");
+/// assert_eq!(library.find(&Query::new("saxpy").for_arch("sm_86"))?.arch(), "sm_80");
 /// # Ok::<(), vertexcost::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +37,7 @@ impl Query {
     /// compatible. Features may follow, as in `gfx90a:xnack+` or `sm_90a`. Without them,
     /// `xnack-` is preferred, as it is the runtime's default.
     #[must_use]
-    pub fn on(self, arch: &str) -> Self {
+    pub fn for_arch(self, arch: &str) -> Self {
         Self { arch: Some(arch.trim().to_ascii_lowercase()), ..self }
     }
 
@@ -50,7 +49,7 @@ impl Query {
 
     /// The build for a target, or for `arch`. Given both, `arch` may only add features.
     pub(crate) fn on_gpu(self, target: Option<&Target>, arch: Option<&str>) -> Result<Self> {
-        let Some(target) = target else { return Ok(arch.into_iter().fold(self, Self::on)) };
+        let Some(target) = target else { return Ok(arch.into_iter().fold(self, Self::for_arch)) };
         let own = target.architecture()?;
         match arch {
             Some(arch) if arch.parse::<Architecture>()? != own => Err(Error::invalid(format!(
@@ -58,7 +57,7 @@ impl Query {
                 target.name(),
                 excerpt(arch)
             ))),
-            _ => Ok(self.on(arch.unwrap_or(target.arch()))),
+            _ => Ok(self.for_arch(arch.unwrap_or(target.arch()))),
         }
     }
 
@@ -215,4 +214,10 @@ fn fitness(kernel: &Kernel, arch: &str) -> Option<Reverse<u32>> {
         2 + nvidia::minor_versions_behind(chip, kernel.target())?
     };
     Some(Reverse(distance))
+}
+
+/// The distinct targets of some kernels, to quote.
+pub(super) fn targets<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> String {
+    let targets: BTreeSet<_> = kernels.into_iter().map(Kernel::target).collect();
+    if targets.is_empty() { "nothing".to_owned() } else { Vec::from_iter(targets).join(", ") }
 }

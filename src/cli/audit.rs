@@ -49,7 +49,7 @@ impl Audit {
             }
         }
         let audit = study::Audit::new(&registry).only(patterns).on(targets).accept(self.accept);
-        let report = audit.with_draws(self.draws).with_seed(self.seed).with_progress().run()?;
+        let report = audit.with_draws(self.draws).with_seed(self.seed).with_progress(true).run()?;
         output.report(&report)?;
         check(report.passed())
     }

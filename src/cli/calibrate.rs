@@ -42,15 +42,11 @@ pub(super) struct Calibrate {
 impl Calibrate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         let samples = self.samples.measurements(registry, self.targeting.read()?)?;
-        let mut calibrator =
-            Calibrator::new().with_loss(self.loss).with_folds(self.folds).holding(self.hold);
-        if self.no_overhead {
-            calibrator = calibrator.without_overhead();
-        }
-        if self.no_scales {
-            calibrator = calibrator.without_scales();
-        }
-        let fit = calibrator.with_progress().fit(&samples)?;
+        let calibrator = (Calibrator::new().with_loss(self.loss).with_folds(self.folds))
+            .with_overhead(!self.no_overhead)
+            .with_scales(!self.no_scales)
+            .hold(self.hold);
+        let fit = calibrator.with_progress(true).fit(&samples)?;
         if let Some(path) = &self.plot {
             write_whole(path, fit.to_svg("Predicted against measured")?.as_bytes())?;
         }

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 
 use super::output::{Outcome, Output, check};
 use crate::error::Error;
-use crate::gate::{self, SavedResult};
+use crate::file::read_result;
+use crate::gate;
 
 /// Compare two results that estimate, sweep or batch printed with --json
 #[derive(clap::Args)]
@@ -33,7 +34,7 @@ impl Diff {
         if self.markdown && (output.is_json() || output.is_csv()) {
             return Err(Error::invalid("give only one of --markdown, --json and --csv").into());
         }
-        let diff = gate::Diff::new(SavedResult::read(self.old)?, SavedResult::read(self.new)?)?;
+        let diff = gate::Diff::new(read_result(self.old)?, read_result(self.new)?)?;
         let diff = self.threshold.into_iter().try_fold(diff, gate::Diff::with_threshold)?;
         match self.markdown {
             true => output.text(&diff.to_markdown())?,

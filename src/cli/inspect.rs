@@ -46,7 +46,7 @@ pub(super) struct Binary {
 impl Binary {
     /// Reads the file, and reports what is damaged in it.
     pub(super) fn read(&self) -> Result<Library> {
-        let library = Reader::new().search(self.search).read(&self.binary)?;
+        let library = Reader::new().with_search(self.search).read(&self.binary)?;
         library.faults().iter().for_each(|fault| complain(fault));
         Ok(library)
     }

@@ -55,7 +55,7 @@ impl KernelCode {
                     defaults = defaults.with_wave_size(threads)?;
                 }
                 if cu_mode {
-                    defaults = defaults.with_cu_mode();
+                    defaults = defaults.with_cu_mode(true);
                 }
                 let code = assemble_kernel_code(&text, defaults)?;
                 write_whole(&output_file, code.as_bytes())?;

@@ -39,7 +39,7 @@ impl Calibrating {
     pub(super) fn read(&self) -> Result<Option<Calibration>> {
         let calibration = self.calibration.as_ref().map(read_calibration).transpose()?;
         Ok(match self.allow_uncalibrated {
-            true => calibration.map(Calibration::allowing_uncalibrated),
+            true => calibration.map(Calibration::allow_uncalibrated),
             false => calibration,
         })
     }

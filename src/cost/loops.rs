@@ -35,19 +35,19 @@ impl Loop {
     /// The cycles for `elements`. A partly filled last iteration costs a whole one.
     #[inline]
     pub fn cycles(self, elements: impl Into<Count>) -> Count {
-        self.iterations(elements.into().div_ceil(self.elements))
+        self.cycles_of_iterations(elements.into().div_ceil(self.elements))
     }
 
     /// The cycles of the full iterations, and the elements left for tail code.
     #[inline]
-    pub fn with_tail(self, elements: impl Into<Count>) -> (Count, Count) {
+    pub fn cycles_and_tail(self, elements: impl Into<Count>) -> (Count, Count) {
         let (full, tail) = elements.into().div_rem(self.elements);
-        (self.iterations(full), tail)
+        (self.cycles_of_iterations(full), tail)
     }
 
     /// The cycles of a number of iterations.
     #[inline]
-    pub fn iterations(self, iterations: impl Into<Count>) -> Count {
+    pub fn cycles_of_iterations(self, iterations: impl Into<Count>) -> Count {
         let iterations = iterations.into();
         if self.first == self.each || iterations == 0 {
             iterations * self.each

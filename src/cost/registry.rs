@@ -83,7 +83,7 @@ impl Registry {
 
     /// The same registry with a calibration applied, in place of any that it had, so that graphs,
     /// sweeps and samples use it. Estimating a codelet that it was not fitted to is an error,
-    /// unless it is [`Calibration::allowing_uncalibrated`].
+    /// unless it is [`Calibration::allow_uncalibrated`].
     ///
     /// # Errors
     /// If the registry lacks a codelet that the calibration names.

@@ -30,6 +30,7 @@ pub use graph::{parse_graph, read_graph};
 pub(crate) use kernel_code::{assemble_kernel_code, read_kernel_code};
 pub(crate) use output::write_whole;
 pub use samples::{DecimalMark, SampleReader};
+pub use saved::{parse_result, read_result};
 #[cfg(feature = "stack")]
 pub(crate) use stack::annotate;
 #[cfg(feature = "stack")]

@@ -10,32 +10,31 @@ use super::syntax;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gate::{Content, Point, SavedResult};
 
-impl SavedResult {
-    /// Reads a file that holds what `estimate`, `sweep` or `batch` printed with `--json`.
-    ///
-    /// # Errors
-    /// If it cannot be read, or holds anything else.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        saved_result(&Document::read(path.as_ref())?)
-    }
+/// Reads a file that holds what `estimate`, `sweep` or `batch` printed with `--json`.
+///
+/// # Errors
+/// If it cannot be read, or holds anything else.
+pub fn read_result(path: impl AsRef<Path>) -> Result<SavedResult> {
+    saved_result(&Document::read(path.as_ref())?)
+}
 
-    /// [`SavedResult::read`] for text in memory; errors call it `name`.
-    ///
-    /// ```
-    /// use vertexcost::gate::{Diff, SavedResult};
-    ///
-    /// let line = |cycles| format!(r#"{{"clock_cycles": {cycles}, "unit": "clock_cycles"}}"#);
-    /// let old = SavedResult::parse(&line(200), "old.jsonl")?;
-    /// let new = SavedResult::parse(&line(203), "new.jsonl")?;
-    /// assert_eq!(Diff::new(old, new)?.total().change_percent(), Some(1.5));
-    /// # Ok::<(), vertexcost::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the text is no such result.
-    pub fn parse(text: &str, name: &str) -> Result<Self> {
-        saved_result(&Document::new(name.to_owned(), text.to_owned()))
-    }
+/// [`read_result`] for text in memory; errors call it `name`.
+///
+/// ```
+/// use vertexcost::file::parse_result;
+/// use vertexcost::gate::Diff;
+///
+/// let line = |cycles| format!(r#"{{"clock_cycles": {cycles}, "unit": "clock_cycles"}}"#);
+/// let old = parse_result(&line(200), "old.jsonl")?;
+/// let new = parse_result(&line(203), "new.jsonl")?;
+/// assert_eq!(Diff::new(old, new)?.total().change_percent(), Some(1.5));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
+/// # Errors
+/// If the text is no such result.
+pub fn parse_result(text: &str, name: &str) -> Result<SavedResult> {
+    saved_result(&Document::new(name.to_owned(), text.to_owned()))
 }
 
 /// The keys that tell the sorts of result apart.

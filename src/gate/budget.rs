@@ -24,7 +24,7 @@ use crate::graph::{MemoryProfile, Profile};
 /// assert_eq!(over.message(), "532 cycles are over the budget of 500 (stores 512, setup 20)");
 /// # Ok::<(), vertexcost::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Budget {
     pub(crate) cycles: Option<u64>,

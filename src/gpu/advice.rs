@@ -39,11 +39,12 @@ record! {
         llvm_waves_per_simd: Option<u64>,
         /// A block size that keeps more threads resident with the same shared memory, if any does.
         better_block: Option<u64>,
+        /// Whether the kernel must opt in to so much shared memory before it is launched.
+        needs_shared_opt_in: bool,
     }
     private {
         limits: Vec<Allowance>,
         next_step: Vec<Reduction>,
-        needs_shared_opt_in: bool,
     }
 }
 

@@ -11,15 +11,17 @@ mod function;
 mod kernel_code;
 mod lds;
 mod occupancy;
+mod registry;
 mod variable;
 
 pub use advice::{OccupancyReport, Reduction};
-pub use calculator::{KernelRegistry, LaunchCalculator};
+pub use calculator::LaunchCalculator;
 pub use function::{CallingConvention, FunctionFlag, FunctionState};
 pub use kernel_code::KernelCode;
 pub(crate) use lds::LdsReport;
 pub use lds::{LdsLayout, Placement};
 pub use occupancy::{Limit, Occupancy};
+pub use registry::KernelRegistry;
 pub use variable::{KernelArgument, SharedVariable};
 
 pub use crate::target::Architecture;

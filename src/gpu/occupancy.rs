@@ -111,7 +111,8 @@ impl Occupancy {
         units.saturating_mul(self.blocks_per_unit())
     }
 
-    pub(crate) fn max_waves(&self) -> u64 {
+    /// The most warps or waves that a unit holds.
+    pub fn max_waves_per_unit(&self) -> u64 {
         self.max_waves.into()
     }
 }

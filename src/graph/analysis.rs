@@ -10,7 +10,8 @@ use super::profile::{Event, Timeline};
 use super::program::{Node, Transfer};
 use super::rollup::whole_cycles;
 use super::{
-    Bound, ComputeSet, Graph, MemoryProfile, Profile, Program, StepProfile, TileAverages, hazard,
+    Bottleneck, ComputeSet, Graph, MemoryProfile, Profile, Program, StepProfile, TileAverages,
+    hazard,
 };
 use crate::count::Count;
 use crate::error::{Error, ErrorKind, Result};
@@ -153,15 +154,15 @@ impl Run<'_> {
             }),
         };
         let times = [
-            (Bound::Host, host),
-            (Bound::Exchange, exchange + sync),
-            (Bound::Compute, compute + control),
+            (Bottleneck::Host, host),
+            (Bottleneck::Exchange, exchange + sync),
+            (Bottleneck::Compute, compute + control),
         ];
         let flops = steps.iter().map(|step| u128::from(step.runs) * u128::from(step.flops));
         Ok(Profile {
             format: FORMAT,
             target: graph.target.name().to_owned(),
-            machine: graph.target.kind(),
+            target_kind: graph.target.kind(),
             fitted: graph.target.gpu().is_ok().then(|| graph.target.is_fitted()),
             tiles: graph.tiles(),
             cycles,
@@ -176,7 +177,7 @@ impl Run<'_> {
             bound: times
                 .into_iter()
                 .max_by_key(|&(_, cycles)| cycles)
-                .map_or(Bound::Compute, |most| most.0),
+                .map_or(Bottleneck::Compute, |most| most.0),
             balance: if compute > 0 { tile_averages.compute / compute as f64 } else { 1.0 },
             peak_flops_percent: (self.tile_cycles_at_peak().filter(|_| cycles > 0))
                 .map(|at_peak| 100.0 * at_peak / tiles / cycles as f64),

@@ -25,7 +25,7 @@ pub use compute_set::ComputeSet;
 pub use exchange::exchange_cycles;
 pub use mapping::Mapping;
 pub use memory::{MemoryProfile, MemoryUse};
-pub use profile::{Bound, Profile, TileAverages};
+pub use profile::{Bottleneck, Profile, TileAverages};
 pub(crate) use profile::{Event, Timeline};
 pub use program::Program;
 pub use rollup::tile_cycles;

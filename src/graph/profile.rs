@@ -11,7 +11,7 @@ use crate::target::MachineKind;
 
 spelled_enum! {
     /// What takes most of a program's time.
-    pub enum Bound as "bound" {
+    pub enum Bottleneck as "bound" {
         /// Vertices, copies within tiles and control flow.
         Compute = "compute",
         /// Exchanges between tiles, with their syncs.
@@ -30,7 +30,7 @@ record! {
         /// The target's name.
         target: String => &str,
         /// The target's kind.
-        machine: MachineKind,
+        target_kind: MachineKind,
         /// On a GPU, whether its constants were fitted to measurements of it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         fitted: Option<bool>,
@@ -55,7 +55,7 @@ record! {
         /// Cycles of deciding branches and loop conditions.
         control_cycles: u64,
         /// What takes the most time.
-        bound: Bound,
+        bound: Bottleneck,
         /// The mean compute time of all tiles over [`Profile::compute_cycles`].
         balance: f64,
         /// The FLOPs as a percentage of what the target could do in the time, if it says.

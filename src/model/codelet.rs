@@ -102,7 +102,7 @@ impl Codelet {
         fields: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self> {
         let name = name.into();
-        let fields: Result<_> = fields.into_iter().map(|text| text.as_ref().parse()).collect();
+        let fields: Result<Vec<_>> = fields.into_iter().map(|text| text.as_ref().parse()).collect();
         let fields = fields.map_err(|error| error.in_codelet(&name))?;
         Self::from_fields(name, kind, fields)
     }
@@ -114,9 +114,10 @@ impl Codelet {
     pub fn from_fields(
         name: impl Into<String>,
         kind: Kind,
-        fields: Vec<FieldDeclaration>,
+        fields: impl IntoIterator<Item = FieldDeclaration>,
     ) -> Result<Self> {
         let name = name.into();
+        let fields: Vec<_> = fields.into_iter().take(Self::MOST_FIELDS + 1).collect();
         if name.trim().is_empty() {
             return Err(Error::invalid("a codelet needs a name"));
         }

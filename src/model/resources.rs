@@ -11,7 +11,7 @@ macro_rules! resources {
         /// let resources = vertexcost::Resources::new().with_registers(40).with_shared_bytes(8192);
         /// assert_eq!((resources.registers(), resources.stack_bytes()), (Some(40), None));
         /// ```
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub struct Resources {
             $(

@@ -24,7 +24,7 @@ impl fmt::Display for OccupancyReport {
         if blocks == 0 {
             writeln!(f, "Cannot launch: limited by {limit}")?;
         } else {
-            let (resident, most) = (fit.waves_per_unit(), fit.max_waves());
+            let (resident, most) = (fit.waves_per_unit(), fit.max_waves_per_unit());
             let share = percent(resident as f64, most as f64);
             writeln!(f, "Blocks per {unit}: {blocks}, limited by {limit}")?;
             writeln!(f, "Occupancy: {share} ({resident} of {most} {waves})")?;

@@ -60,7 +60,7 @@ impl Profile {
 
     /// Where the cycles go. Kernels run one at a time, so there their terms stand for compute.
     fn causes(&self) -> Vec<(&str, u64)> {
-        if self.machine() == MachineKind::Tiles {
+        if self.target_kind() == MachineKind::Tiles {
             return self.phases().into();
         }
         let mut causes: BTreeMap<&str, u64> = self.phases().into();
@@ -77,7 +77,7 @@ impl Profile {
 
     pub(super) fn chief_cause(&self) -> String {
         let largest = self.causes().into_iter().max_by_key(|&(_, cycles)| cycles);
-        match largest.filter(|_| self.machine() != MachineKind::Tiles) {
+        match largest.filter(|_| self.target_kind() != MachineKind::Tiles) {
             Some((name, _)) => printable(name).to_string(),
             None => self.bound().to_string(),
         }
@@ -85,7 +85,7 @@ impl Profile {
 
     /// Every resource of a GPU has some share of a launch, so those that round to 0 are left out.
     fn shares<'a>(&self, parts: impl Iterator<Item = (&'a str, u64)>, whole: u64) -> String {
-        let least = if self.machine() == MachineKind::Gpu { whole / 2000 } else { 0 };
+        let least = if self.target_kind() == MachineKind::Gpu { whole / 2000 } else { 0 };
         shares(parts.filter(|&(_, part)| part > least), whole)
     }
 
@@ -128,7 +128,7 @@ impl Profile {
     pub(super) fn step_table(&self, steps: &[&StepProfile]) -> Table {
         let on_tiles = ["exchange", "sync", "tiles", "balance", "slowest"];
         let on_tiles = if self.tiles() > 1 { &on_tiles[..] } else { &[] };
-        let has_tiles = self.machine() == MachineKind::Tiles;
+        let has_tiles = self.target_kind() == MachineKind::Tiles;
         let uses_host = self.host_cycles() > 0;
         let mut table = Table::new()
             .text(["step"])
@@ -157,7 +157,7 @@ impl Profile {
     }
 
     fn codelet_table(&self, steps: &[&StepProfile]) -> Table {
-        let has_tiles = self.machine() == MachineKind::Tiles;
+        let has_tiles = self.target_kind() == MachineKind::Tiles;
         let figures: &[_] = match has_tiles {
             true => &["vertices", "on slowest", "its cycles"],
             false => &["launches", "cycles"],

@@ -7,6 +7,7 @@ use super::Sample;
 use crate::cost::{CostModel, Estimate, Family, Parameter, Registry, Setting};
 use crate::entries::Entries;
 use crate::error::{Error, ErrorKind, Result};
+use crate::record::FORMAT;
 use crate::target::Target;
 
 const MOST_POINTS: usize = 1_000_000;
@@ -105,7 +106,11 @@ impl Sweep {
         let rows = targets.iter().flat_map(|target| {
             combinations(&axes).map(|settings| SweepRow::new(&self.model, settings, target))
         });
-        Ok(SweepTable { title: self.model.codelet().name().to_owned(), rows: rows.collect() })
+        Ok(SweepTable {
+            format: FORMAT,
+            title: self.model.codelet().name().to_owned(),
+            rows: rows.collect(),
+        })
     }
 
     /// The sample at every point, in the order of [`Sweep::run`].
@@ -168,6 +173,7 @@ fn combinations<'a>(axes: &'a [Axis<'a>]) -> impl Iterator<Item = Vec<(&'a str, 
 /// The result of a sweep. It prints as the table that a snapshot holds.
 #[derive(Clone, Debug, Serialize)]
 pub struct SweepTable {
+    format: u64,
     #[serde(skip)]
     title: String,
     rows: Vec<SweepRow>,
@@ -207,7 +213,7 @@ impl SweepTable {
             [] => family.name().to_owned(),
             parameters => format!("{}<{}>", family.name(), parameters.join(",")),
         };
-        Ok(Self { title, rows })
+        Ok(Self { format: FORMAT, title, rows })
     }
 
     /// A row for each point.

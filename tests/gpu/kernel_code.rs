@@ -51,7 +51,7 @@ fn defaults_depend_on_the_chip() {
     );
     let rdna = defaults("gfx1030");
     assert_eq!([51, 57, 103].map(|at| rdna.as_bytes()[at]), [0x60, 0x04, 5]);
-    let other = rdna.with_cu_mode().with_wave_size(64).unwrap();
+    let other = rdna.with_cu_mode(true).with_wave_size(64).unwrap();
     assert_eq!([51, 57, 103].map(|at| other.as_bytes()[at]), [0x40, 0, 6]);
     assert_eq!(other.call_convention(), -1);
 

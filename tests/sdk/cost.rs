@@ -72,6 +72,7 @@ fn an_estimate_states_its_unit_and_time() {
 
 #[test]
 fn the_main_types_cross_threads_and_an_error_is_one_word() {
+    use vertexcost::{binary, file, gate, gpu, stack, study};
     fn shared<T: Send + Sync>() {}
     shared::<(
         Error,
@@ -82,6 +83,13 @@ fn the_main_types_cross_threads_and_an_error_is_one_word() {
         Cost,
         vertexcost::Sweep,
         vertexcost::graph::Graph,
+        vertexcost::graph::Profile,
+        vertexcost::Calibration,
     )>();
+    shared::<(study::Sample, study::Fit, study::Score, study::AuditReport, gate::Diff, gate::Budget)>(
+    );
+    shared::<(binary::Library, gpu::LaunchCalculator, gpu::KernelRegistry, stack::CallGraph)>();
+    fn sent<T: Send>() {}
+    sent::<file::SampleReader<'_>>();
     assert_eq!(size_of::<Error>(), size_of::<usize>());
 }

@@ -39,7 +39,7 @@ proptest! {
         let vector_loop = Loop::new(width, each).with_first(first);
         prop_assert_eq!(vector_loop.cycles(n), starts().map(iteration).sum::<u64>());
         let full: u64 = starts().filter(|start| start + width <= n).map(iteration).sum();
-        prop_assert_eq!(vector_loop.with_tail(n), (full.into(), (n % width).into()));
+        prop_assert_eq!(vector_loop.cycles_and_tail(n), (full.into(), (n % width).into()));
         prop_assert_eq!(split(n, width).sum::<Count>(), n);
         prop_assert_eq!(split(n, width).max().unwrap(), n.div_ceil(width));
     }

@@ -1,7 +1,7 @@
 //! Control flow, constants, memory and what a profile says.
 
 use ndarray::array;
-use vertexcost::graph::{Bound, ComputeSet, Graph, Mapping, Profile, Program};
+use vertexcost::graph::{Bottleneck, ComputeSet, Graph, Mapping, Profile, Program};
 use vertexcost::{
     Codelet, Cost, CostModel, Count, ElementType, ErrorKind, Kind, Resources, Target, Vertex,
 };
@@ -64,7 +64,7 @@ fn a_host_transfer_needs_a_rate() {
     let on_mk2 = profile(&mk2()).unwrap();
     assert_eq!(
         (on_mk2.host_cycles(), on_mk2.sync_cycles(), on_mk2.bound()),
-        (4002, 180, Bound::Host)
+        (4002, 180, Bottleneck::Host)
     );
     let unknown = profile(&mk2().with("host_bytes_per_cycle", 0).unwrap());
     assert_eq!(unknown.unwrap_err().kind(), ErrorKind::NoEstimate);
@@ -129,7 +129,7 @@ fn a_profile_says_what_binds_and_what_fills_the_fullest_tile() {
 
     assert_eq!(
         (profile.bound(), profile.balance(), profile.cycles()),
-        (Bound::Exchange, 0.25, 6000 + 150_100 + 90)
+        (Bottleneck::Exchange, 0.25, 6000 + 150_100 + 90)
     );
     assert_eq!(profile.peak_flops_percent(), Some(100.0 * 6250.0 / 4.0 / 156_190.0));
     assert_eq!(profile.compute_sets()[0].slowest_tile(), Some(2));

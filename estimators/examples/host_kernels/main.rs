@@ -39,7 +39,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         halves.flatten().cloned().collect()
     };
     let (fitted, left_out) = (every_other(0), every_other(1));
-    let fit = Calibrator::new().with_folds(0).with_progress().fit(&fitted)?;
+    let fit = Calibrator::new().with_folds(0).with_progress(true).fit(&fitted)?;
     println!("{fit}");
 
     println!("Error on the sizes left out of the fit");

@@ -46,7 +46,7 @@ impl Estimator for OneRegion {
     fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Cost> {
         let value = |field| vertex.field(field)?.value::<Count>();
         let (share, workers) = reference::share(value(self.region)? * self.parts, target)?;
-        let (slices, (copy, _)) = (value(self.slices)?, self.copy.with_tail(share));
+        let (slices, (copy, _)) = (value(self.slices)?, self.copy.cycles_and_tail(share));
         Ok(reference::start(target)?
             .term("launch", 25)
             .term("worker setup", workers * self.worker)

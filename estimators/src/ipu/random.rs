@@ -101,7 +101,7 @@ fn uniform_integers(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
         // A scale of 0 stands for the whole 32-bit range, whose bits are stored as they come.
         let is_scaled = vertex.field(scale)?.value::<Count>()? > 0;
         let (pair, single) = if is_scaled { (6, 2) } else { (1, 0) };
-        let (pairs, left_over) = Loop::new(2, pair).with_tail(vertex.field(out)?.size());
+        let (pairs, left_over) = Loop::new(2, pair).cycles_and_tail(vertex.field(out)?.size());
         Ok(reference::start(target)?
             .term("launch", 136)
             .term("generate", pairs)

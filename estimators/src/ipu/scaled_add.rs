@@ -88,7 +88,7 @@ fn shared(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
         return reference::model(codelet, SharedVector { data, operands }, space);
     }
     let integers = move |vertex: &Vertex, target: &Target| {
-        let (groups, left_over) = Loop::new(3, 26).with_tail(vertex.field(data)?.size());
+        let (groups, left_over) = Loop::new(3, 26).cycles_and_tail(vertex.field(data)?.size());
         Ok(reference::start(target)?
             .term("launch", 73)
             .term("scale and add", groups)
@@ -114,14 +114,18 @@ impl SharedVector {
             false => 3,
         };
         let tails = if a == ElementType::Float { [0, 8, 0, 0] } else { [0, 5, 12, 18] };
-        (Loop::new(1, later).with_first(6).iterations(share), reference::tail(tails, tail))
+        (
+            Loop::new(1, later).with_first(6).cycles_of_iterations(share),
+            reference::tail(tails, tail),
+        )
     }
 
     /// The same when vectors are dealt in turn, and the worker next in turn takes the tail.
     #[inline]
     fn dealt_in_turn(share: Count, has_extra: bool, tail: Count) -> (Count, Count) {
         const VECTORS: Loop = Loop::new(1, 5).with_first(9);
-        let (fewer, most) = (VECTORS.iterations(share), VECTORS.iterations(share + has_extra));
+        let (fewer, most) =
+            (VECTORS.cycles_of_iterations(share), VECTORS.cycles_of_iterations(share + has_extra));
         let tail = 1 + reference::tail([0, 10, 9, 15], tail);
         if most > fewer + tail { (most, Count::ZERO) } else { (fewer, tail) }
     }

@@ -16,7 +16,7 @@ impl TailedLoop {
     /// The cycles of the full iterations, and of the tail.
     #[inline(always)]
     pub(super) fn run(&self, elements: Count) -> (Count, Count) {
-        let (full, left_over) = self.inner.with_tail(elements);
+        let (full, left_over) = self.inner.cycles_and_tail(elements);
         (full, reference::tail(self.tails, left_over))
     }
 }

@@ -74,7 +74,7 @@ fn another_codelet_is_an_error_unless_it_is_allowed() {
     registry.add_model(linear()).add_model(roofline());
     let other = |calibration| registry.calibrated(calibration).unwrap().get("Roofline").unwrap();
     assert!(estimate(&other(&calibration), [50, 50], &target).is_err());
-    let lenient = calibration.clone().allowing_uncalibrated();
+    let lenient = calibration.clone().allow_uncalibrated();
     assert!(caveats(&other(&lenient), [50, 50], &target).contains("not fitted"));
 }
 

@@ -96,7 +96,7 @@ proptest! {
 #[test]
 fn scales_alone_cannot_follow_overlapping_resources() {
     let samples = grid(&roofline(), &machine(DEFAULTS), |a, b| overlapped([0.4, 500.0, 3.0], a, b));
-    let scaled = quick().holding(ROOFLINE).fit(&samples).unwrap();
+    let scaled = quick().hold(ROOFLINE).fit(&samples).unwrap();
     assert!(scaled.after().mean_error_percent() > 5.0, "{scaled}");
     let whole = calibrate(&samples).unwrap();
     assert!(whole.cross_validated().unwrap().mean_error_percent() < 0.1, "{whole}");
@@ -180,10 +180,10 @@ fn parameters_keep_to_their_bounds_and_to_what_the_estimator_accepts() {
         _ => Err(Error::new(ErrorKind::NoEstimate, "nothing is that efficient")),
     });
     let samples = grid(&copy, &mk2().with_parameter("efficiency", 0.5).unwrap(), |a, _| a / 2.0);
-    assert_near(&quick().without_scales().fit(&samples).unwrap(), "efficiency", 1.0, 0.05);
-    let bounded = quick().without_scales().with_bounds("efficiency", 0.1..=0.8);
+    assert_near(&quick().with_scales(false).fit(&samples).unwrap(), "efficiency", 1.0, 0.05);
+    let bounded = quick().with_scales(false).with_bounds("efficiency", 0.1..=0.8);
     assert_near(&bounded.fit(&samples).unwrap(), "efficiency", 0.8, 1e-6);
-    let error = quick().holding(["eficiency"]).fit(&samples).unwrap_err();
+    let error = quick().hold(["eficiency"]).fit(&samples).unwrap_err();
     assert_eq!(error.suggestion(), Some("efficiency"));
 }
 

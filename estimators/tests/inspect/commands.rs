@@ -47,7 +47,7 @@ fn inspect_prints_the_promised_keys() {
 #[test]
 fn the_command_prints_what_the_library_serializes() {
     let printed = vertexcost(&["inspect", "-", "--json"], bytes("group.fatbin")).json();
-    let library = Library::parse("<stdin>", &bytes("group.fatbin")).unwrap();
+    let library = Library::parse(&bytes("group.fatbin"), "<stdin>").unwrap();
     assert_eq!(printed, serde_json::to_value(library).unwrap());
 }
 

@@ -31,7 +31,7 @@ const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 /// The number of kernels that could be read, and the faults, each of which must say where it is.
 #[track_caller]
 fn read(file: &[u8]) -> (usize, Vec<Error>) {
-    let (count, faults) = match Library::parse("file", file) {
+    let (count, faults) = match Library::parse(file, "file") {
         Ok(library) => {
             assert!(!library.to_string().contains(|it: char| it.is_control() && it != '\n'));
             library.kernels().iter().for_each(|kernel| drop(kernel.codelet()));
@@ -141,7 +141,7 @@ fn a_false_place_or_size_in_a_bundle_hides_no_other() {
         (last_entry + 8, u64::MAX),
     ] {
         let read =
-            Library::parse("file", &patched(host.clone(), at, &value.to_le_bytes())).unwrap();
+            Library::parse(&patched(host.clone(), at, &value.to_le_bytes()), "file").unwrap();
         assert_eq!((read.kernels().len(), read.faults().len()), (9, 1), "{:?}", read.faults());
         assert_eq!(figures(&read).last(), figures(&library("libhip.so")).last());
     }

@@ -23,7 +23,7 @@ fn bytes(name: &str) -> Vec<u8> {
 /// A fixture that must read without a fault.
 #[track_caller]
 fn library(name: &str) -> Library {
-    let library = Library::parse(name, &bytes(name)).unwrap();
+    let library = Library::parse(&bytes(name), name).unwrap();
     assert_eq!(library.faults(), []);
     library
 }

@@ -65,12 +65,12 @@ fn builds_that_differ_are_never_chosen_between() {
     };
     let archive = [b"!<arch>\n".to_vec(), member("sm_90a.cubin"), member("cuda12-sm_90a.cubin")];
     let archive = [archive.concat(), member("relocatable.cubin")].concat();
-    let library = Library::parse("three.a", &archive).unwrap();
+    let library = Library::parse(&archive, "three.a").unwrap();
     assert_eq!(library.find(&Query::new("saxpy")).unwrap().code_object(), 0);
 
     let query = Query::new("reverse<double>");
     assert!(library.find(&query).unwrap_err().message().ends_with("sm_90, sm_90a"));
-    assert_eq!(library.find(&query.clone().on("sm_90")).unwrap().code_object(), 2);
+    assert_eq!(library.find(&query.clone().for_arch("sm_90")).unwrap().code_object(), 2);
     assert_eq!(library.find(&query.clone().in_code_object(1)).unwrap().code_object(), 1);
     assert!(library.find(&query.in_code_object(7)).unwrap_err().message().contains("0, 1, 2"));
 }

@@ -84,7 +84,7 @@ fn bundles_that_state_no_length_follow_one_another() {
     let mut file = version_1(&host[first..second]);
     file.resize(file.len().next_multiple_of(4096), 0);
     file.extend(version_1(&host[second..(second + 12_000).min(host.len())]));
-    let read = Library::parse("v1", &file).unwrap();
+    let read = Library::parse(&file, "v1").unwrap();
     assert_eq!((figures(&read), read.faults()), (figures(&library("libhip.so")), &[][..]));
 }
 
@@ -158,7 +158,7 @@ fn linked_cubins_replace_those_that_they_were_linked_from() {
 fn descriptors_serve_where_there_is_no_metadata() {
     let object = bytes("v3.o");
     let read =
-        Library::parse("v3.o", &patched(object.clone(), places(&object, b"AMDGPU\0")[0], b"X"));
+        Library::parse(&patched(object.clone(), places(&object, b"AMDGPU\0")[0], b"X"), "v3.o");
     let read = read.unwrap();
     let used = read.kernels()[0].resources();
     assert_eq!((used.registers(), used.shared_bytes()), (Some(44), Some(512)));
@@ -172,7 +172,7 @@ fn an_unknown_architecture_is_listed_without_occupancy() {
     for (file, arch) in
         [(amd, "amdgpu-0xee"), (nvidia, "sm_200"), (bytes("generic.co"), "gfx11-generic")]
     {
-        let read = Library::parse("new", &file).unwrap();
+        let read = Library::parse(&file, "new").unwrap();
         assert_eq!(read.kernels()[0].occupancy(128).unwrap_err().kind(), ErrorKind::NoEstimate);
         let listed = &figures(&read)[0];
         assert_eq!(listed["arch"], arch);
@@ -189,7 +189,7 @@ fn uncompiled_code_says_what_it_is() {
         (bytes("package.o"), "only LLVM bitcode"),
         (ptx, "only PTX"),
     ] {
-        let error = Library::parse("file", &file).unwrap_err();
+        let error = Library::parse(&file, "file").unwrap_err();
         assert_eq!(error.kind(), ErrorKind::NoEstimate);
         assert!(error.message().contains(says), "{error}");
     }
@@ -204,11 +204,14 @@ fn code_outside_the_usual_sections_is_mentioned_and_can_be_searched_for() {
     let header = format!("{:<48}{:<10}`\n", "other.so/", renamed.len());
     let archive = [&bytes("libcuda-kernels.a"), header.as_bytes(), &renamed].concat();
 
-    let usual = Library::parse("both.a", &archive).unwrap();
+    let usual = Library::parse(&archive, "both.a").unwrap();
     assert_eq!(usual.kernels().len(), 4);
     assert!(usual.notes()[1].contains("4 more places"), "{:?}", usual.notes());
-    assert_eq!(Reader::new().search(true).parse("both.a", &archive).unwrap().kernels().len(), 17);
-    assert_eq!(Library::parse("alone.so", &renamed).unwrap().kernels().len(), 13);
+    assert_eq!(
+        Reader::new().with_search(true).parse(&archive, "both.a").unwrap().kernels().len(),
+        17
+    );
+    assert_eq!(Library::parse(&renamed, "alone.so").unwrap().kernels().len(), 13);
 }
 
 #[test]
@@ -261,7 +264,7 @@ fn a_name_that_expands_without_end_stays_mangled() {
     let place = [(object.len() as u64).to_le_bytes(), (moved.len() as u64).to_le_bytes()].concat();
     object = [patched(object, header, &place), moved].concat();
 
-    assert_eq!(Library::parse("long", &object).unwrap().kernels()[0].demangled(), name);
+    assert_eq!(Library::parse(&object, "long").unwrap().kernels()[0].demangled(), name);
 }
 
 #[test]
@@ -279,5 +282,5 @@ fn snapshots_do_not_depend_on_the_container() {
 #[test]
 #[should_panic = "cannot take a snapshot: cut: offset"]
 fn a_damaged_library_has_no_snapshot() {
-    assert_kernel_snapshot!(Library::parse("cut", &bytes("lz4.fatbin")[..10_000]).unwrap());
+    assert_kernel_snapshot!(Library::parse(&bytes("lz4.fatbin")[..10_000], "cut").unwrap());
 }

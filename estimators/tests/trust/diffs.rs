@@ -1,7 +1,8 @@
 //! `diff` on what the other commands saved.
 
 use serde_json::{Value, json};
-use vertexcost::gate::{Change, Diff, SavedResult};
+use vertexcost::file::parse_result;
+use vertexcost::gate::{Change, Diff};
 
 use crate::support::{Run, root, vertexcost};
 
@@ -20,7 +21,7 @@ fn estimated(graph: &str) -> String {
 }
 
 fn diff(old: &str, new: &str) -> vertexcost::Result<Diff> {
-    Diff::new(SavedResult::parse(old, "old.json")?, SavedResult::parse(new, "new.json")?)
+    Diff::new(parse_result(old, "old.json")?, parse_result(new, "new.json")?)
 }
 
 fn command(old: &str, new: &str, options: &[&str]) -> Run {

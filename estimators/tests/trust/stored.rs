@@ -1,6 +1,7 @@
 //! Results that earlier releases saved must open in every later one. Never rewrite these files.
 
-use vertexcost::gate::{Diff, SavedResult};
+use vertexcost::file::read_result;
+use vertexcost::gate::Diff;
 
 use crate::support::root;
 
@@ -9,7 +10,7 @@ fn results_of_format_1_open() {
     for (name, cycles) in
         [("estimate-1.json", 25_809), ("sweep-1.json", 3300), ("batch-1.jsonl", 24137)]
     {
-        let saved = SavedResult::read(root().join("tests/stored").join(name)).unwrap();
+        let saved = read_result(root().join("tests/stored").join(name)).unwrap();
         let diff = Diff::new(saved.clone(), saved).unwrap();
         assert_eq!(diff.total().old_cycles(), Some(cycles), "{name}");
     }

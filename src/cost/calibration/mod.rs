@@ -141,7 +141,7 @@ impl Calibration {
     /// Lets codelets that it was not fitted to be estimated, which is otherwise an error. They
     /// get the fitted parameters and a caveat.
     #[must_use]
-    pub fn allowing_uncalibrated(self) -> Self {
+    pub fn allow_uncalibrated(self) -> Self {
         Self { allows_uncalibrated: true, ..self }
     }
 

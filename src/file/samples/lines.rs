@@ -10,7 +10,7 @@ pub(super) const MOST_LINE_BYTES: usize = 16 << 20;
 const MOST_LINES_AHEAD: usize = 256;
 
 pub(super) struct Lines<'a> {
-    input: BufReader<Box<dyn Read + 'a>>,
+    input: BufReader<Box<dyn Read + Send + 'a>>,
     /// Whether the last line ended in CR, so that an LF next belongs to it.
     follows_return: bool,
     ahead: VecDeque<Vec<u8>>,
@@ -27,7 +27,7 @@ fn too_long() -> Error {
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn new(bytes: impl Read + 'a) -> Self {
+    pub(super) fn new(bytes: impl Read + Send + 'a) -> Self {
         Self {
             input: BufReader::with_capacity(1 << 16, Box::new(input::decoded(bytes))),
             follows_return: false,

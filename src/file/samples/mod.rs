@@ -65,7 +65,7 @@ impl<'a> SampleReader<'a> {
     }
 
     /// Reads from anything; errors call it `name`.
-    pub fn new(bytes: impl Read + 'a, name: &str, registry: &'a Registry) -> Self {
+    pub fn new(bytes: impl Read + Send + 'a, name: &str, registry: &'a Registry) -> Self {
         Self {
             lines: Lines::new(bytes),
             name: name.into(),

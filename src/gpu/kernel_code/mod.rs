@@ -85,10 +85,11 @@ impl KernelCode {
         Ok(self)
     }
 
-    /// Keeps each block on one compute unit, as `-mattr=+cumode` does.
+    /// Says whether each block stays on one compute unit, as `-mattr=+cumode` does.
     #[must_use]
-    pub fn with_cu_mode(mut self) -> Self {
-        named::enable_wgp_mode.store(&mut self, 0);
+    pub fn with_cu_mode(mut self, cu_mode: bool) -> Self {
+        let pairs_units = !cu_mode && self.amd_machine_version_major() >= 10;
+        named::enable_wgp_mode.store(&mut self, pairs_units.into());
         self
     }
 

@@ -106,8 +106,8 @@ impl<'a> Audit<'a> {
 
     /// Shows a progress bar, if standard error is a terminal.
     #[cfg(feature = "progress")]
-    pub fn with_progress(self) -> Self {
-        Self { shows_progress: true, ..self }
+    pub fn with_progress(self, shows_progress: bool) -> Self {
+        Self { shows_progress, ..self }
     }
 
     /// Runs the audit. An estimator's panic becomes a finding, and is not printed.

@@ -15,9 +15,9 @@ use crate::target::Target;
 /// // Only the target's parameters, from noisy timings: call `.fit(&samples)` on it.
 /// let calibrator = Calibrator::new()
 ///     .with_loss(Loss::Robust)
-///     .without_overhead()
-///     .without_scales()
-///     .holding(["l2_latency"])
+///     .with_overhead(false)
+///     .with_scales(false)
+///     .hold(["l2_latency"])
 ///     .with_bounds("dram_efficiency", 0.5..=1.0);
 /// ```
 #[derive(Clone, Debug)]
@@ -56,18 +56,18 @@ impl Calibrator {
         Self { folds, ..self }
     }
 
-    /// Adds no fixed overhead.
-    pub fn without_overhead(self) -> Self {
-        Self { fits_overhead: false, ..self }
+    /// Says whether to fit a fixed overhead, as it does by default.
+    pub fn with_overhead(self, fits_overhead: bool) -> Self {
+        Self { fits_overhead, ..self }
     }
 
-    /// Scales no terms.
-    pub fn without_scales(self) -> Self {
-        Self { fits_scales: false, ..self }
+    /// Says whether to scale the terms, as it does by default.
+    pub fn with_scales(self, fits_scales: bool) -> Self {
+        Self { fits_scales, ..self }
     }
 
     /// Keeps these parameters and terms at their defaults.
-    pub fn holding(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn hold(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.held.extend(names.into_iter().map(Into::into));
         self
     }
@@ -80,8 +80,8 @@ impl Calibrator {
 
     /// Shows a progress bar during a long fit, if standard error is a terminal.
     #[cfg(feature = "progress")]
-    pub fn with_progress(self) -> Self {
-        Self { shows_progress: true, ..self }
+    pub fn with_progress(self, shows_progress: bool) -> Self {
+        Self { shows_progress, ..self }
     }
 
     pub(super) fn holds(&self, name: &str) -> bool {

@@ -7,7 +7,7 @@ const BLOCKS: usize = 25;
 
 fn defaults(target: Subtarget) -> KernelCode {
     let code = KernelCode::new(target.arch).unwrap().with_wave_size(target.wave_size).unwrap();
-    if target.cu_mode { code.with_cu_mode() } else { code }
+    if target.cu_mode { code.with_cu_mode(true) } else { code }
 }
 
 fn llvm_mc(target: Subtarget) -> String {

@@ -43,7 +43,7 @@ pub(super) fn many_outputs(arguments: &TemplateArguments<'_>) -> Result<CostMode
         Ok(reference::start(target)?
             .term("setup", 17 + 2 * (depth % 2) + reduction.is_update)
             .term("output setup", 12 * charged)
-            .term("combine", charged * combine.with_tail(depth).0)
+            .term("combine", charged * combine.cycles_and_tail(depth).0)
             .flops(charged * reduction.flops(depth, 1))
             .caveat("known fault in the reference model: one output is left out"))
     };
