@@ -102,5 +102,6 @@ pub use model::{
 };
 pub use study::sweep::{Sweep, geometric};
 pub use target::{
-    Cpu, CustomType, ElementType, Gpu, ListLayout, MachineKind, Target, TileMachine, VectorLayout,
+    Cpu, CustomType, ElementType, Gpu, GpuParameters, ListLayout, MachineKind, Target, TileMachine,
+    VectorLayout,
 };

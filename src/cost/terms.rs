@@ -35,8 +35,8 @@ pub struct Cost {
     spilled: Option<Box<Spilled>>,
     total: Count,
     flops: Count,
-    /// What rounding has left out of `total`, from -0.5 up to 0.5.
-    remainder: f64,
+    /// The sum of the terms that were given as floats. `total` holds it rounded.
+    floats: f64,
 }
 
 #[derive(Clone, Default)]
@@ -55,7 +55,7 @@ impl Cost {
             spilled: None,
             total: Count::ZERO,
             flops: Count::ZERO,
-            remainder: 0.0,
+            floats: 0.0,
         }
     }
 
@@ -65,7 +65,7 @@ impl Cost {
     /// term, so the total is rounded once and the terms still sum to it.
     #[inline(always)]
     pub fn term(mut self, name: &'static str, cycles: impl Cycles) -> Self {
-        let cycles = cycles.whole(&mut self.remainder);
+        let cycles = cycles.whole(&mut self.floats);
         self.total += cycles;
         // Unrolled by hand, so that the places and names of a fixed chain fold away.
         macro_rules! try_places {
@@ -165,7 +165,13 @@ impl Cost {
     /// The sum of the terms before it was rounded.
     #[inline]
     pub(crate) fn unrounded(&self) -> f64 {
-        self.total.as_f64() + self.remainder
+        self.total.as_f64() + self.remainder()
+    }
+
+    /// What rounding has left out of the total, from -0.5 up to 0.5.
+    #[inline]
+    fn remainder(&self) -> f64 {
+        self.floats - rounded(self.floats) as f64
     }
 
     /// The terms, stretched to sum to [`Cost::unrounded`].
@@ -177,17 +183,17 @@ impl Cost {
     /// Multiplies each of [`Cost::unrounded_terms`] by its scale, and rounds afresh.
     pub(super) fn scale_terms(&mut self, mut scale: impl FnMut(&str) -> f64) {
         let stretch = self.stretch();
-        (self.total, self.remainder) = (Count::ZERO, 0.0);
+        (self.total, self.floats) = (Count::ZERO, 0.0);
         let spilled = self.spilled.iter_mut().flat_map(|spilled| &mut spilled.terms);
         for (name, cycles) in self.terms.iter_mut().flatten().chain(spilled) {
             let scaled = cycles.as_f64() * stretch * scale(name);
-            *cycles = sealed::Amount::whole(scaled, &mut self.remainder);
+            *cycles = sealed::Amount::whole(scaled, &mut self.floats);
             self.total += *cycles;
         }
     }
 
     fn stretch(&self) -> f64 {
-        if self.remainder == 0.0 || self.total == 0 {
+        if self.remainder() == 0.0 || self.total == 0 {
             1.0
         } else {
             self.unrounded() / self.total.as_f64()
@@ -233,7 +239,7 @@ impl Default for Cost {
 
 impl PartialEq for Cost {
     fn eq(&self, other: &Self) -> bool {
-        (self.flops, self.remainder) == (other.flops, other.remainder)
+        (self.flops, self.remainder()) == (other.flops, other.remainder())
             && self.terms().eq(other.terms())
             && self.caveats().eq(other.caveats())
     }
@@ -254,17 +260,23 @@ fn is_amount(cycles: f64) -> bool {
     (0.0..i64::MAX as f64).contains(&cycles)
 }
 
+#[inline]
+fn rounded(cycles: f64) -> i64 {
+    (cycles + 0.5) as i64
+}
+
 /// A number of cycles: a [`Count`], any integer, or an `f64`.
 pub trait Cycles: sealed::Amount {}
 
 impl<T: sealed::Amount> Cycles for T {}
 
 mod sealed {
-    use super::{Count, is_amount};
+    use super::{Count, is_amount, rounded};
 
     pub trait Amount {
-        /// Rounds, taking in what earlier terms left over and leaving the rest for later ones.
-        fn whole(self, remainder: &mut f64) -> Count;
+        /// What this adds to the rounded sum of the floats so far. Rounding that sum, and not
+        /// each term in turn, lets the processor round all the terms at once.
+        fn whole(self, floats: &mut f64) -> Count;
         fn float(self) -> f64;
     }
 
@@ -282,18 +294,17 @@ mod sealed {
 
     impl Amount for f64 {
         #[inline]
-        fn whole(self, remainder: &mut f64) -> Count {
-            if !is_amount(self) {
+        fn whole(self, floats: &mut f64) -> Count {
+            let sum = *floats + self;
+            if !(self >= 0.0 && is_amount(sum)) {
                 return match self.partial_cmp(&0.0) {
                     Some(std::cmp::Ordering::Less) => Count::NEGATIVE,
                     Some(_) => Count::OVERFLOW,
                     None => Count::NOT_A_NUMBER,
                 };
             }
-            let exact = self + *remainder;
-            let whole = (exact + 0.5) as i64;
-            *remainder = exact - whole as f64;
-            whole.into()
+            let before = std::mem::replace(floats, sum);
+            Count::trusted((rounded(sum) - rounded(before)) as u64)
         }
 
         #[inline]

@@ -4,31 +4,87 @@ use super::Architecture;
 use super::gpu_constants::{FAMILIES, MEASURED};
 use super::parameters::Parameters;
 
-/// Names and meanings, in the order of the values in `gpu_constants.rs`.
-pub(super) const GPU_PARAMETERS: [(&str, &str); 22] = [
-    ("access_cycles", "Cycles that a load adds to a trip to memory which it shares."),
-    ("access_slots", "Multiply-adds that a load or a store displaces."),
-    ("arithmetic_exposure", "0 if arithmetic and memory overlap fully, 1 if they add as squares."),
-    ("barrier_cycles", "Cycles of a barrier, for each warp of the block."),
-    ("block_cycles", "Cycles to start and retire a block."),
-    ("byte_energy_pj", "Picojoules to bring a byte to an SM."),
-    ("cache_bytes_per_cycle", "Bytes that L2 delivers in a cycle, for each SM."),
-    ("cache_fill", "The working set of which half hits, over the cache's size."),
-    ("cache_latency_cycles", "Cycles of a load that hits in the cache."),
-    ("dispatch_cycles", "Cycles between the starts of two blocks, over the whole GPU."),
-    ("dram_latency_ns", "Nanoseconds that a miss adds to a load."),
-    ("dram_overhead", "Time that DRAM takes beyond its peak rate's, as a fraction."),
-    ("dram_turnaround", "What an even mix of reads and writes adds to that fraction."),
-    ("graph_launch_us", "Microseconds for each launch of a captured graph."),
-    ("instruction_slots", "Multiply-adds that any other instruction displaces."),
-    ("l3_speedup", "Bandwidth of the cache beyond L2, over that of DRAM."),
-    ("launch_us", "Microseconds for each launch in a stream."),
-    ("operand_stall", "Time that FP32 multiply-adds wait for registers, as a fraction."),
-    ("queueing", "0 if latency and bandwidth overlap fully, 1 if they add as squares."),
-    ("sm_energy_nj", "Nanojoules of a cycle in which an SM computes."),
-    ("store_cycles", "Cycles that a block lives on, to store what it has loaded."),
-    ("warp_cycles", "Cycles that each warp adds to the start of its block."),
-];
+macro_rules! gpu_parameters {
+    ($(#[doc = $meaning:literal] $name:ident,)*) => {
+        /// The named parameters of a GPU that the time model reads, found once and not for each
+        /// estimate. [`Target::with`](super::Target::with) changes them.
+        ///
+        /// ```
+        /// let slow_host = vertexcost::Target::preset("h100_sxm")?.with("launch_us", 6)?;
+        /// assert_eq!(slow_host.gpu_parameters()?.launch_us(), 6.0);
+        /// # Ok::<(), vertexcost::Error>(())
+        /// ```
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct GpuParameters {
+            $($name: f64,)*
+        }
+
+        impl GpuParameters {
+            $(
+                #[doc = $meaning]
+                #[inline]
+                pub fn $name(&self) -> f64 {
+                    self.$name
+                }
+            )*
+
+            pub(super) fn among(parameters: &Parameters) -> Option<Self> {
+                Some(Self { $($name: parameters.get(stringify!($name))?,)* })
+            }
+        }
+
+        /// Names and meanings, in the order of the values in `gpu_constants.rs`.
+        pub(super) const GPU_PARAMETERS: &[(&str, &str)] =
+            &[$((stringify!($name), $meaning.trim_ascii()),)*];
+    };
+}
+
+gpu_parameters! {
+    /// Cycles that a load adds to a trip to memory which it shares.
+    access_cycles,
+    /// Multiply-adds that a load or a store displaces.
+    access_slots,
+    /// 0 if arithmetic and memory overlap fully, 1 if they add as squares.
+    arithmetic_exposure,
+    /// Cycles of a barrier, for each warp of the block.
+    barrier_cycles,
+    /// Cycles to start and retire a block.
+    block_cycles,
+    /// Picojoules to bring a byte to an SM.
+    byte_energy_pj,
+    /// Bytes that L2 delivers in a cycle, for each SM.
+    cache_bytes_per_cycle,
+    /// The working set of which half hits, over the cache's size.
+    cache_fill,
+    /// Cycles of a load that hits in the cache.
+    cache_latency_cycles,
+    /// Cycles between the starts of two blocks, over the whole GPU.
+    dispatch_cycles,
+    /// Nanoseconds that a miss adds to a load.
+    dram_latency_ns,
+    /// Time that DRAM takes beyond its peak rate's, as a fraction.
+    dram_overhead,
+    /// What an even mix of reads and writes adds to that fraction.
+    dram_turnaround,
+    /// Microseconds for each launch of a captured graph.
+    graph_launch_us,
+    /// Multiply-adds that any other instruction displaces.
+    instruction_slots,
+    /// Bandwidth of the cache beyond L2, over that of DRAM.
+    l3_speedup,
+    /// Microseconds for each launch in a stream.
+    launch_us,
+    /// Time that FP32 multiply-adds wait for registers, as a fraction.
+    operand_stall,
+    /// 0 if latency and bandwidth overlap fully, 1 if they add as squares.
+    queueing,
+    /// Nanojoules of a cycle in which an SM computes.
+    sm_energy_nj,
+    /// Cycles that a block lives on, to store what it has loaded.
+    store_cycles,
+    /// Cycles that each warp adds to the start of its block.
+    warp_cycles,
+}
 
 pub(super) type Constants = [f64; GPU_PARAMETERS.len()];
 
@@ -46,7 +102,7 @@ pub(super) fn change_family(
     let (before, Some(after)) = (before.and_then(of_family), after.and_then(of_family)) else {
         return;
     };
-    for (place, (name, _)) in GPU_PARAMETERS.into_iter().enumerate() {
+    for (place, (name, _)) in GPU_PARAMETERS.iter().enumerate() {
         let inherited = before.map(|constants| constants[place]);
         if parameters.get(name).is_none_or(|value| Some(value) == inherited) {
             parameters.set(name, after[place]);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_traits::ToPrimitive;
 
 use super::figures::{Figure, Figures};
-use super::gpu_parameters::{self, GPU_PARAMETERS};
+use super::gpu_parameters::{self, GPU_PARAMETERS, GpuParameters};
 use super::parameters::Parameters;
 use super::tiles::TILE_PARAMETERS;
 use super::{Architecture, Cpu, ElementType, Gpu, ListLayout, Support, TileMachine, VectorLayout};
@@ -55,6 +55,8 @@ struct Description {
     vector_layouts: Vec<VectorLayout>,
     list_layouts: Vec<ListLayout>,
     parameters: Parameters,
+    /// A copy of some of `parameters`.
+    gpu_parameters: Option<GpuParameters>,
     is_fitted: bool,
     support: Support,
 }
@@ -110,6 +112,7 @@ impl Target {
             vector_layouts: Vec::new(),
             list_layouts: Vec::new(),
             parameters,
+            gpu_parameters: None,
             is_fitted: false,
             support: Support::default(),
         }));
@@ -174,7 +177,9 @@ impl Target {
             let message = format!("parameter `{name}` cannot be negative, as {value} is");
             return Err(Error::new(ErrorKind::OutOfRange, message));
         }
-        Arc::make_mut(&mut self.0).parameters.set(name, value);
+        let target = Arc::make_mut(&mut self.0);
+        target.parameters.set(name, value);
+        target.gpu_parameters = GpuParameters::among(&target.parameters);
         Ok(self)
     }
 
@@ -194,6 +199,7 @@ impl Target {
             target.is_fitted &= before == target.parsed_arch;
             if let Machine::Gpu(_) = target.machine {
                 gpu_parameters::change_family(&mut target.parameters, before, target.parsed_arch);
+                target.gpu_parameters = GpuParameters::among(&target.parameters);
             }
         })
     }
@@ -288,6 +294,16 @@ impl Target {
         }
     }
 
+    /// The parameters of the GPU time model.
+    ///
+    /// # Errors
+    /// If this is no GPU of a known architecture.
+    #[inline]
+    pub fn gpu_parameters(&self) -> Result<&GpuParameters> {
+        let missing = || self.is_not("a GPU with a known `arch`, such as `sm_90`");
+        self.0.gpu_parameters.as_ref().ok_or_else(missing)
+    }
+
     /// The figures of a CPU core.
     ///
     /// # Errors
@@ -362,7 +378,10 @@ impl Target {
     /// What a parameter means, if the SDK itself sets it.
     pub(crate) fn parameter_meaning(&self, name: &str) -> Option<&'static str> {
         let of_tiles = TILE_PARAMETERS.iter().map(|known| (known.0, known.1));
-        of_tiles.chain(GPU_PARAMETERS).find(|known| known.0 == name).map(|known| known.1)
+        of_tiles
+            .chain(GPU_PARAMETERS.iter().copied())
+            .find(|known| known.0 == name)
+            .map(|known| known.1)
     }
 
     /// The element types that the machine supports.

@@ -20,6 +20,7 @@ pub use architecture::Architecture;
 pub use cpu::Cpu;
 pub use element::{CustomType, ElementType};
 pub use gpu::Gpu;
+pub use gpu_parameters::GpuParameters;
 pub use layout::{ListLayout, VectorLayout};
 pub use machine::{MachineKind, Target};
 pub(crate) use support::Support;

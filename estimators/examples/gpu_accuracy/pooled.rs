@@ -14,7 +14,7 @@ use crate::sets::Case;
 pub(crate) const PRIORS: [(&str, f64, f64); CONSTANTS] = [
     ("access_cycles", 30.0, 0.5),
     ("access_slots", 4.0, 0.7),
-    ("arithmetic_exposure", 0.2, 0.7),
+    ("arithmetic_exposure", 0.1, 1.0),
     ("barrier_cycles", 15.0, 0.7),
     ("block_cycles", 400.0, 0.3),
     ("byte_energy_pj", 50.0, 0.3),
@@ -30,7 +30,7 @@ pub(crate) const PRIORS: [(&str, f64, f64); CONSTANTS] = [
     ("l3_speedup", 3.2, 0.1),
     ("launch_us", 2.5, 0.3),
     ("operand_stall", 0.1, 1.0),
-    ("queueing", 0.5, 0.7),
+    ("queueing", 0.4, 0.9),
     ("sm_energy_nj", 1.5, 0.15),
     ("store_cycles", 80.0, 0.5),
     ("warp_cycles", 2.0, 0.7),

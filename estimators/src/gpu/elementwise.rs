@@ -5,9 +5,7 @@ use vertexcost::{
     Target, TemplateArguments, Vertex, Work,
 };
 
-use super::{block_parameter, launch_cost, light_kernel, linear, on_gpus};
-
-const ACCESS_BYTES: u64 = 16;
+use super::{ACCESS_BYTES, block_parameter, launch_cost, light_kernel, linear, on_gpus};
 
 /// Name, input tensors, and a rough count of the instructions for one element, which is one FLOP.
 const OPERATIONS: [(&str, u64, u64); 10] = [

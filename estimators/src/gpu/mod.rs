@@ -15,12 +15,16 @@ mod demand;
 mod elementwise;
 mod matmul;
 mod model;
+mod overlap;
 mod rows;
 mod stated;
 mod stream;
 
 pub use model::launch_cost;
 use vertexcost::{CostModel, Count, Launch, Parameter, Registry, Resources, Result, Target};
+
+/// The widest load or store of one thread.
+const ACCESS_BYTES: u64 = 16;
 
 pub(crate) fn register(registry: &mut Registry) {
     for family in [stream::family(), elementwise::family(), rows::family(), matmul::family()] {

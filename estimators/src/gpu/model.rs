@@ -2,10 +2,12 @@
 //! same on every host. All times are in clock cycles.
 
 use vertexcost::{
-    Cost, ElementType, Error, ErrorKind, Gpu, Launch, LaunchMode, Resources, Result, Target, Work,
+    Cost, Count, ElementType, Error, ErrorKind, Gpu, GpuParameters, Launch, LaunchMode, Resources,
+    Result, Target, Work,
 };
 
 use super::demand::Demand;
+use super::overlap::{Limits, fourth};
 
 const MIB: f64 = (1 << 20) as f64;
 /// The width of one SM's port to L2.
@@ -53,36 +55,35 @@ pub fn launch_cost(
     target: &Target,
 ) -> Result<Cost> {
     work.check()?;
-    let shape = Shape::new(launch, resources, target)?;
-    let demand = Demand::new(work, launch.blocks() * launch.block_threads());
-    let run = Run { target, gpu: target.gpu()?, shape, demand };
+    let (gpu, shape) = (target.gpu()?, Shape::new(launch, resources, target)?);
+    let constants = target.gpu_parameters()?;
+    let demand = Demand::new(work, shape.threads);
+    let run = Run { gpu, constants, shape, demand };
 
-    let traffic = run.traffic()?;
-    let (first_trip, latency) = run.latency(&traffic)?;
-    let (cache, dram) = (run.cache(&traffic)?, run.dram(&traffic)?);
-    let even_arithmetic = run.arithmetic(work)?;
-    let arithmetic = even_arithmetic * run.shape.imbalance;
-    let power = run.power(even_arithmetic)?;
-    let dispatch = run.shape.blocks * target.parameter("dispatch_cycles")?;
-
+    let traffic = run.traffic();
+    let (first_trip, latency) = run.latency(&traffic);
+    let even_arithmetic = run.arithmetic(work).ok_or_else(|| no_fp64(target))?;
+    let limits = Limits {
+        dispatch: run.shape.blocks * constants.dispatch_cycles(),
+        latency: latency.all,
+        cache: run.cache(&traffic),
+        dram: run.dram(&traffic),
+        arithmetic: even_arithmetic * run.shape.imbalance,
+        power: run.power(even_arithmetic),
+    };
     // Stores do not wait for memory, so without loads nothing queues.
-    let queueing = if run.demand.trips > 0.0 { target.parameter("queueing")? } else { 0.0 };
-    let memory = overlap(latency.all, cache.max(dram), queueing);
-    let busy = overlap(memory, arithmetic, target.parameter("arithmetic_exposure")?);
-    let total = eighth_root(eighth(busy) + eighth(dispatch) + eighth(power));
-
-    let weights = [dispatch, latency.all, cache, dram, arithmetic, power].map(fourth);
-    let scale = total / weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-    let [dispatch, waiting, cache, dram, arithmetic, power] = weights.map(|weight| weight * scale);
+    let queueing = if run.demand.trips > 0.0 { constants.queueing() } else { 0.0 };
+    let Limits { dispatch, latency: waiting, cache, dram, arithmetic, power } =
+        limits.overlapped(queueing, constants.arithmetic_exposure());
     let idle_waiting = waiting * latency.idle_share;
     let idle_arithmetic = arithmetic * (1.0 - 1.0 / run.shape.imbalance).max(0.0);
     let launch_us = match launch.mode() {
-        LaunchMode::Graph => target.parameter("graph_launch_us")?,
-        _ => target.parameter("launch_us")?,
+        LaunchMode::Graph => constants.graph_launch_us(),
+        _ => constants.launch_us(),
     };
     let has_own_rate = matches!(work.element_type(), ElementType::Float | ElementType::Double);
     Ok(Cost::new()
-        .term("launch", launch_us * run.gpu.clock_mhz())
+        .term("launch", launch_us * gpu.clock_mhz())
         .term("dispatch", dispatch)
         .term("latency", first_trip + (waiting - idle_waiting))
         .term("cache", cache)
@@ -100,7 +101,7 @@ pub fn launch_cost(
 struct Shape {
     blocks: f64,
     warps_per_block: f64,
-    threads: f64,
+    threads: Count,
     /// With the idle lanes of part-filled warps.
     lanes: f64,
     /// Blocks that run at once.
@@ -116,16 +117,19 @@ impl Shape {
     fn new(launch: &Launch, resources: &Resources, target: &Target) -> Result<Self> {
         let sms = target.gpu()?.sms();
         let occupancy = target.architecture()?.check_launch(resources, launch)?;
-        let resident = launch.blocks().min(occupancy.resident_blocks(sms));
-        let (blocks, warps) = (launch.blocks().as_f64(), occupancy.waves_per_block() as f64);
+        // The launch has passed, so no count reaches 2^63, and a signed one converts faster.
+        let float = |count: u64| count as i64 as f64;
+        let [blocks, block] = [launch.grid(), launch.block()].map(|[x, y, z]| x * y * z);
+        let resident = blocks.min(occupancy.resident_blocks(sms));
+        let warps = float(occupancy.waves_per_block());
         Ok(Self {
-            blocks,
+            blocks: float(blocks),
             warps_per_block: warps,
-            threads: blocks * launch.block_threads().as_f64(),
-            lanes: blocks * warps * occupancy.wave_size() as f64,
-            resident: resident.as_f64(),
-            waves: launch.blocks().div_ceil(resident).as_f64(),
-            imbalance: launch.blocks().div_ceil(sms).as_f64() * sms as f64 / blocks,
+            threads: Count::new(blocks * block),
+            lanes: float(blocks) * warps * float(occupancy.wave_size()),
+            resident: float(resident),
+            waves: float(blocks.div_ceil(resident)),
+            imbalance: float(blocks.div_ceil(sms)) * (float(sms) / float(blocks)),
         })
     }
 }
@@ -147,8 +151,8 @@ struct Latency {
 }
 
 struct Run<'a> {
-    target: &'a Target,
     gpu: &'a Gpu,
+    constants: &'a GpuParameters,
     shape: Shape,
     demand: Demand,
 }
@@ -156,9 +160,9 @@ struct Run<'a> {
 impl Run<'_> {
     /// Data that fits is taken to be in the cache already, as when a launch is repeated.
     #[inline]
-    fn traffic(&self) -> Result<Traffic> {
+    fn traffic(&self) -> Traffic {
         let Self { gpu, demand, .. } = self;
-        let fill = self.target.parameter("cache_fill")? * MIB;
+        let fill = self.constants.cache_fill() * MIB;
         let per_byte = |mib: f64| 1.0 / (mib * fill).max(1.0);
         // A sweep evicts its own start, so it falls out of a cache abruptly. Blocks that read
         // their data again drift apart, so they do so gradually.
@@ -166,53 +170,50 @@ impl Run<'_> {
         let last_level = per_byte(gpu.l2_mib().max(gpu.l3_mib()));
         let between_reads = demand.reuse_distance_bytes * self.shape.resident;
         let reread = demand.reread_bytes * missing(fourth(between_reads * last_level));
-        Ok(Traffic {
+        Traffic {
             l2: demand.bytes + demand.reread_bytes,
             l3: if gpu.l3_mib() > 0.0 { swept(per_byte(gpu.l2_mib())) } else { 0.0 },
             dram: swept(last_level) + reread,
             written: demand.written_bytes / (demand.bytes + reread).max(1.0),
-        })
+        }
     }
 
     /// Nothing can hide the first trip, so it comes apart from the rest.
     #[inline]
-    fn latency(&self, traffic: &Traffic) -> Result<(f64, Latency)> {
-        let Self { target, gpu, shape, demand } = self;
-        let miss = target.parameter("dram_latency_ns")? * gpu.clock_mhz() * 1e-3;
-        let trip =
-            target.parameter("cache_latency_cycles")? + miss * (traffic.dram / traffic.l2.max(1.0));
-        let start = target.parameter("block_cycles")?;
-        let for_each_warp = target.parameter("warp_cycles")?
-            + demand.barriers * target.parameter("barrier_cycles")?;
+    fn latency(&self, traffic: &Traffic) -> (f64, Latency) {
+        let Self { constants, gpu, shape, demand } = self;
+        let miss = constants.dram_latency_ns() * gpu.clock_mhz() * 1e-3;
+        let trip = constants.cache_latency_cycles() + miss * (traffic.dram / traffic.l2.max(1.0));
+        let start = constants.block_cycles();
+        let for_each_warp = constants.warp_cycles() + demand.barriers * constants.barrier_cycles();
         let waits = demand.trips.min(1.0);
         let life = start
             + shape.warps_per_block * for_each_warp
             + demand.trips * trip
-            + (demand.loads - demand.trips).max(0.0) * target.parameter("access_cycles")?
-            + waits * demand.stores.min(1.0) * target.parameter("store_cycles")?;
+            + (demand.loads - demand.trips).max(0.0) * constants.access_cycles()
+            + waits * demand.stores.min(1.0) * constants.store_cycles();
         let first = start + waits * trip;
         let all = (shape.waves * life - first).max(0.0);
         let idle = (shape.waves - shape.blocks / shape.resident).max(0.0) * life;
-        Ok((first, Latency { all, idle_share: (idle / all.max(1.0)).min(1.0) }))
+        (first, Latency { all, idle_share: (idle / all.max(1.0)).min(1.0) })
     }
 
     #[inline]
-    fn cache(&self, traffic: &Traffic) -> Result<f64> {
-        let shared = 1.0 / self.target.parameter("cache_bytes_per_cycle")?;
+    fn cache(&self, traffic: &Traffic) -> f64 {
+        let shared = 1.0 / self.constants.cache_bytes_per_cycle();
         let busiest_port = self.shape.imbalance / SM_BYTES_PER_CYCLE;
         let l2 = traffic.l2 / self.gpu.sms() as f64 * shared.max(busiest_port);
         if traffic.l3 == 0.0 {
-            return Ok(l2);
+            return l2;
         }
-        Ok(l2.max(traffic.l3 * self.dram_cycles_per_byte() / self.target.parameter("l3_speedup")?))
+        l2.max(traffic.l3 * self.dram_cycles_per_byte() / self.constants.l3_speedup())
     }
 
     #[inline]
-    fn dram(&self, traffic: &Traffic) -> Result<f64> {
+    fn dram(&self, traffic: &Traffic) -> f64 {
         let mix = 4.0 * traffic.written * (1.0 - traffic.written).max(0.0);
-        let overhead = self.target.parameter("dram_overhead")?
-            + mix * self.target.parameter("dram_turnaround")?;
-        Ok(traffic.dram * self.dram_cycles_per_byte() * (1.0 + overhead))
+        let overhead = self.constants.dram_overhead() + mix * self.constants.dram_turnaround();
+        traffic.dram * self.dram_cycles_per_byte() * (1.0 + overhead)
     }
 
     #[inline]
@@ -220,35 +221,38 @@ impl Run<'_> {
         self.gpu.clock_mhz() * 1e-3 / self.gpu.dram_gb_per_s()
     }
 
-    /// The time to issue every instruction, if all SMs had equal shares.
+    /// The time to issue every instruction, if all SMs had equal shares. `None` if a rate is missing.
     #[inline]
-    fn arithmetic(&self, work: &Work) -> Result<f64> {
-        let Self { target, gpu, shape, demand } = self;
+    fn arithmetic(&self, work: &Work) -> Option<f64> {
+        let Self { constants, gpu, shape, demand } = self;
         let fp32_cycles = gpu.clock_mhz() * 1e-3 / gpu.fp32_gflop_per_s();
         let flop_cycles = match work.element_type() {
             _ if demand.flops == 0.0 => 0.0,
-            ElementType::Double if gpu.fp64_gflop_per_s() == 0.0 => return Err(no_fp64(target)),
+            ElementType::Double if gpu.fp64_gflop_per_s() == 0.0 => return None,
             ElementType::Double => gpu.clock_mhz() * 1e-3 / gpu.fp64_gflop_per_s(),
             _ => {
                 let exposed = if work.register_tiled() { TILED_STALL } else { 1.0 };
-                fp32_cycles * (1.0 + exposed * target.parameter("operand_stall")?)
+                fp32_cycles * (1.0 + exposed * constants.operand_stall())
             }
         };
-        let slots = demand.instructions * target.parameter("instruction_slots")?
-            + (demand.loads + demand.stores) * target.parameter("access_slots")?;
-        Ok(shape.lanes * (demand.flops / shape.threads * flop_cycles + 2.0 * slots * fp32_cycles))
+        let slots = demand.instructions * constants.instruction_slots()
+            + (demand.loads + demand.stores) * constants.access_slots();
+        Some(
+            shape.lanes
+                * (demand.flops / shape.threads.as_f64() * flop_cycles + 2.0 * slots * fp32_cycles),
+        )
     }
 
     /// The time in which the board's power limit supplies the launch's energy.
     #[inline]
-    fn power(&self, arithmetic: f64) -> Result<f64> {
-        let Self { target, gpu, demand, .. } = self;
+    fn power(&self, arithmetic: f64) -> f64 {
+        let Self { constants, gpu, demand, .. } = self;
         if gpu.board_watts() == 0.0 {
-            return Ok(0.0);
+            return 0.0;
         }
-        let nanojoules = arithmetic * gpu.sms() as f64 * target.parameter("sm_energy_nj")?
-            + (demand.bytes + demand.reread_bytes) * target.parameter("byte_energy_pj")? * 1e-3;
-        Ok(nanojoules * (gpu.clock_mhz() * 1e-3 / gpu.board_watts()))
+        let nanojoules = arithmetic * gpu.sms() as f64 * constants.sm_energy_nj()
+            + (demand.bytes + demand.reread_bytes) * constants.byte_energy_pj() * 1e-3;
+        nanojoules * (gpu.clock_mhz() * 1e-3 / gpu.board_watts())
     }
 }
 
@@ -258,31 +262,8 @@ fn no_fp64(target: &Target) -> Error {
     Error::new(ErrorKind::NoEstimate, message)
 }
 
-/// A smooth maximum: nearly the larger at an `exposure` of 0, and the root of the squares at 1.
-#[inline]
-fn overlap(a: f64, b: f64, exposure: f64) -> f64 {
-    let tight = eighth_root(eighth(a) + eighth(b));
-    tight + exposure * ((a * a + b * b).sqrt() - tight).max(0.0)
-}
-
 /// The share that misses a cache, from the odds of a miss.
 #[inline]
 fn missing(odds: f64) -> f64 {
     1.0 - 1.0 / (1.0 + odds)
-}
-
-// `powi` may round differently from host to host.
-#[inline]
-fn fourth(x: f64) -> f64 {
-    (x * x) * (x * x)
-}
-
-#[inline]
-fn eighth(x: f64) -> f64 {
-    fourth(x * x)
-}
-
-#[inline]
-fn eighth_root(x: f64) -> f64 {
-    x.sqrt().sqrt().sqrt()
 }
