@@ -42,7 +42,7 @@ macro_rules! gpu_parameters {
 gpu_parameters! {
     /// Cycles that a load adds to a trip to memory which it shares.
     access_cycles,
-    /// Multiply-adds that a load or a store displaces.
+    /// Issue slots that a load or a store takes from arithmetic.
     access_slots,
     /// 0 if arithmetic and memory overlap fully, 1 if they add as squares.
     arithmetic_exposure,
@@ -68,7 +68,7 @@ gpu_parameters! {
     dram_turnaround,
     /// Microseconds for each launch of a captured graph.
     graph_launch_us,
-    /// Multiply-adds that any other instruction displaces.
+    /// Issue slots that any other instruction takes from arithmetic.
     instruction_slots,
     /// Bandwidth of the cache beyond L2, over that of DRAM.
     l3_speedup,

@@ -13,7 +13,7 @@ use crate::sets::Case;
 /// The last is no parameter of a target: it is the host's time for a call of PyTorch.
 pub(crate) const PRIORS: [(&str, f64, f64); CONSTANTS] = [
     ("access_cycles", 30.0, 0.5),
-    ("access_slots", 4.0, 0.7),
+    ("access_slots", 8.0, 0.7),
     ("arithmetic_exposure", 0.1, 1.0),
     ("barrier_cycles", 15.0, 0.7),
     ("block_cycles", 400.0, 0.3),
@@ -38,7 +38,7 @@ pub(crate) const PRIORS: [(&str, f64, f64); CONSTANTS] = [
 ];
 const CONSTANTS: usize = 23;
 const OF_MEMORY: [&str; 2] = ["dram_overhead", "dram_turnaround"];
-const OF_LANES: [&str; 3] = ["access_slots", "instruction_slots", "operand_stall"];
+const OF_LANES: [&str; 1] = ["operand_stall"];
 /// No Ada GPU was measured. At their base clocks, the data sheets give an L4's SM half the energy
 /// for a cycle that they give a T4's.
 const ADA_ENERGY: f64 = 0.5;

@@ -12,6 +12,9 @@ use super::overlap::{Limits, fourth};
 const MIB: f64 = (1 << 20) as f64;
 /// The width of one SM's port to L2.
 const SM_BYTES_PER_CYCLE: f64 = 64.0;
+/// Threads that an SM can issue an instruction for in a cycle, however many FP32 lanes it has.
+const NVIDIA_SLOTS: f64 = 128.0;
+const AMD_SLOTS: f64 = 64.0;
 /// A multiply-add that shares an operand with the last one reads fewer registers.
 const TILED_STALL: f64 = 0.5;
 
@@ -110,13 +113,16 @@ struct Shape {
     waves: f64,
     /// The busiest SM's blocks over the mean.
     imbalance: f64,
+    /// Threads that all SMs together can issue an instruction for in a cycle.
+    slots_per_cycle: f64,
 }
 
 impl Shape {
     #[inline]
     fn new(launch: &Launch, resources: &Resources, target: &Target) -> Result<Self> {
         let sms = target.gpu()?.sms();
-        let occupancy = target.architecture()?.check_launch(resources, launch)?;
+        let architecture = target.architecture()?;
+        let occupancy = architecture.check_launch(resources, launch)?;
         // The launch has passed, so no count reaches 2^63, and a signed one converts faster.
         let float = |count: u64| count as i64 as f64;
         let [blocks, block] = [launch.grid(), launch.block()].map(|[x, y, z]| x * y * z);
@@ -128,6 +134,8 @@ impl Shape {
             threads: Count::new(blocks * block),
             lanes: float(blocks) * warps * float(occupancy.wave_size()),
             resident: float(resident),
+            slots_per_cycle: float(sms)
+                * if architecture.is_amd() { AMD_SLOTS } else { NVIDIA_SLOTS },
             waves: float(blocks.div_ceil(resident)),
             imbalance: float(blocks.div_ceil(sms)) * (float(sms) / float(blocks)),
         })
@@ -225,21 +233,22 @@ impl Run<'_> {
     #[inline]
     fn arithmetic(&self, work: &Work) -> Option<f64> {
         let Self { constants, gpu, shape, demand } = self;
-        let fp32_cycles = gpu.clock_mhz() * 1e-3 / gpu.fp32_gflop_per_s();
         let flop_cycles = match work.element_type() {
             _ if demand.flops == 0.0 => 0.0,
             ElementType::Double if gpu.fp64_gflop_per_s() == 0.0 => return None,
             ElementType::Double => gpu.clock_mhz() * 1e-3 / gpu.fp64_gflop_per_s(),
             _ => {
                 let exposed = if work.register_tiled() { TILED_STALL } else { 1.0 };
-                fp32_cycles * (1.0 + exposed * constants.operand_stall())
+                gpu.clock_mhz() * 1e-3 / gpu.fp32_gflop_per_s()
+                    * (1.0 + exposed * constants.operand_stall())
             }
         };
         let slots = demand.instructions * constants.instruction_slots()
             + (demand.loads + demand.stores) * constants.access_slots();
         Some(
             shape.lanes
-                * (demand.flops / shape.threads.as_f64() * flop_cycles + 2.0 * slots * fp32_cycles),
+                * (demand.flops / shape.threads.as_f64() * flop_cycles
+                    + slots / shape.slots_per_cycle),
         )
     }
 
