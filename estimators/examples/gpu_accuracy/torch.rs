@@ -9,7 +9,7 @@ use crate::sets::{Kernel, Row};
 /// The host's time for one call, which the events around it include. It belongs to PyTorch and
 /// not to a preset; `constants` prints the fitted figures.
 pub(crate) fn shipped_call_us(target: &Target) -> f64 {
-    if is_amd(target) { 12.8 } else { 20.4 }
+    if is_amd(target) { 12.8 } else { 20.5 }
 }
 
 fn is_amd(target: &Target) -> bool {
@@ -88,13 +88,9 @@ impl GemmRow {
             let is_grid = [x, y] == [down, across] || [x, y] == [across, down];
             let area = tile_m * tile_n;
             let shape = if is_grid && fits_tightly { area } else { area.abs_diff(64 * block) };
-            (
-                !is_grid,
-                (down * across > x * y),
-                (x * y).abs_diff(down * across) * 2 > x * y,
-                shape,
-                down * across,
-            )
+            let (tiles, blocks) = (down * across, x * y);
+            let (is_uncovered, is_mostly_idle) = (tiles > blocks, tiles < blocks.div_ceil(2));
+            (!is_grid, is_uncovered, is_mostly_idle, shape, tiles)
         };
         both_ways.min_by_key(misfit).unwrap_or(TILES[0].0)
     }
