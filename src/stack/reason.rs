@@ -28,6 +28,8 @@ spelled_enum! {
         LazyBinding = "lazy_binding",
         /// The function that another file calls is taken to be a weak one, but may be static.
         WeakOrStatic = "weak_or_static",
+        /// gcc's figure for an over-aligned frame on x86 can be short, and the code is not decoded.
+        AlignmentUnchecked = "alignment_unchecked",
     }
 }
 
@@ -65,6 +67,10 @@ impl ReasonKind {
             Self::WeakOrStatic => {
                 "is assumed to be weak where it is defined, as a .ci file does not tell weak from \
                  static; add the objects"
+            }
+            Self::AlignmentUnchecked => {
+                "is assumed to have no over-aligned frame, for which gcc's figure on x86 can be \
+                 too small; on x86-64, add its object"
             }
             Self::LazyBinding => {
                 "is assumed to call through the PLT without running the dynamic linker; link with \

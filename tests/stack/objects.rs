@@ -24,14 +24,19 @@ fn every_kind_of_input_shows_the_same_obstacles() {
         "codelet-i386.o codelet-i386.ci",
     ] {
         let graph = graph(files);
-        assert!(bytes(&graph, "sum_rows") > 256, "{files}");
+        let sum_rows = graph.bound("sum_rows").unwrap();
+        assert!(sum_rows.bytes() > Some(256), "{files}");
+        assert_eq!(sum_rows.verdict() == Verdict::Bounded, files.contains(".o"), "{files}");
         for (entry, reason) in [
             ("balance", (Recursion, "height")),
             ("dispatch", (IndirectCall, "dispatch")),
             ("window", (DynamicFrame, "window")),
             ("copy", (MissingSize, "memcpy")),
         ] {
-            assert_eq!(reasons(&graph.bound(entry).unwrap()), [reason], "{files}");
+            let bound = graph.bound(entry).unwrap();
+            let mut obstacles = reasons(&bound);
+            obstacles.retain(|(kind, _)| kind.verdict() == Verdict::Unbounded);
+            assert_eq!(obstacles, [reason], "{files}");
         }
     }
 }
@@ -42,6 +47,7 @@ fn weak_evidence_gives_a_conditional_figure() {
         ("codelet-thumb.o", "balance", CallsFromRelocations),
         ("codelet-i386.o codelet-i386.su", "sum_rows", CallsFromRelocations),
         ("codelet-gcc.su", "sum_rows", CallsUnknown),
+        ("codelet-gcc.ci", "sum_rows", AlignmentUnchecked),
         ("codelet.so", "sum_rows", LazyBinding),
     ] {
         let bound = graph(files).bound(entry).unwrap();
@@ -118,7 +124,7 @@ fn a_ci_file_does_not_prove_that_a_function_is_weak() {
         ),
     ]);
     let bound = graph.unwrap().bound("f").unwrap();
-    assert_eq!((bound.bytes(), reasons(&bound)), (Some(176), vec![(WeakOrStatic, "read")]));
+    assert_eq!((bound.bytes(), reasons(&bound)[0]), (Some(176), (WeakOrStatic, "read")));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! One ELF file's functions, with their frames and calls from all the evidence.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use object::elf;
 
@@ -100,7 +101,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn functions_in_section(&self, address: u64) -> std::ops::Range<usize> {
+    fn functions_in_section(&self, address: u64) -> Range<usize> {
         let section = self.image.section_at(address);
         section.map_or(0..0, |section| self.functions.starting_in(section.address..section.end()))
     }
@@ -187,6 +188,13 @@ impl<'a> Reader<'a> {
         }
         if known.graphs.is_empty() {
             node.assumptions.push(ReasonKind::CallsFromRelocations);
+        } else if self.image.machine == elf::EM_386 {
+            let Range { start, end } = function.parts[0];
+            let mut code = self.image.bytes_at(start).windows(2).take((end - start) as usize);
+            // `and $imm, %esp`
+            if code.any(|bytes| matches!(bytes, [0x81 | 0x83, 0xe4])) {
+                node.assumptions.push(ReasonKind::AlignmentUnchecked);
+            }
         }
         node.calls_indirectly = known.graphs.iter().any(|entry| entry.calls_indirectly);
         let listed = known.graphs.iter().flat_map(|entry| &entry.callees);

@@ -74,7 +74,10 @@ impl<'a> SideFile<'a> {
                 red_zone: RED_ZONE,
                 is_dynamic: figure.is_some_and(|figure| figure.is_dynamic),
                 calls_indirectly: entry.calls_indirectly,
-                assumptions: Vec::from_iter((!self.has_calls).then_some(ReasonKind::CallsUnknown)),
+                assumptions: vec![match self.has_calls {
+                    true => ReasonKind::AlignmentUnchecked,
+                    false => ReasonKind::CallsUnknown,
+                }],
                 ..Node::default()
             };
             Definition {

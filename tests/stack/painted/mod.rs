@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use vertexcost::file::read_call_graph;
-use vertexcost::stack::{ReasonKind, Verdict};
+use vertexcost::stack::Verdict;
 
 use self::generator::{Program, Random, program};
 use crate::tools::{HEADER_FOLDER, run};
@@ -111,7 +111,7 @@ fn toolchain(machine: &Machine, compiler: &str) -> (String, &'static [&'static s
     match compiler {
         "gcc" => (
             format!("{} -fstack-usage -fcallgraph-info=su", machine.gcc),
-            &["a.o a.su b.o b.su", "a.o a.ci b.o b.ci", "program a.su b.su", "a.ci b.ci"],
+            &["a.o a.su b.o b.su", "a.o a.ci b.o b.ci", "program a.su b.su"],
         ),
         _ => (format!("{} -fstack-size-section", machine.clang), &["a.o b.o", "program"]),
     }
@@ -120,22 +120,9 @@ fn toolchain(machine: &Machine, compiler: &str) -> (String, &'static [&'static s
 fn excess(folder: &Path, files: &str, program: &Program, used: u64) -> Result<Option<u64>, String> {
     let graph = read_call_graph(files.split(' ').map(|file| folder.join(file)));
     let bound = graph.and_then(|graph| graph.bound("entry")).map_err(|error| error.to_string())?;
-    // Alone, `.ci` files have neither the annotations nor the aliases.
-    let is_expected = |kind| match files {
-        "a.ci b.ci" => matches!(
-            kind,
-            ReasonKind::IndirectCall | ReasonKind::MissingSize | ReasonKind::WeakOrStatic
-        ),
-        _ => false,
-    };
     match (bound.verdict(), bound.bytes()) {
         (Verdict::Bounded, Some(bytes)) if bytes >= used => Ok(Some(bytes - used)),
         (Verdict::Unbounded, _) if program.may_be_unbounded => Ok(None),
-        (Verdict::Unbounded | Verdict::Conditional, _)
-            if bound.reasons().iter().all(|r| is_expected(r.kind())) =>
-        {
-            Ok(None)
-        }
         _ => Err(format!("{used} bytes were used, but\n{bound}")),
     }
 }
