@@ -12,7 +12,7 @@ fn sparse_rows(vertex: &Vertex, target: &Target) -> Result<Cost> {
     let width = target.vector_width(rows.element_type());
     Ok(Cost::new()
         .term("rows", 4 * rows.size())
-        .term("gather", rows.element_count().as_f64() * target.parameter("gather_cycles")?)
+        .term("gather", rows.element_count() * target.parameter("gather_cycles")?)
         .term("multiply", rows.sum_rows(|n| n.div_ceil(width))?)
         .flops(2 * rows.element_count()))
 }

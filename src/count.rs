@@ -41,7 +41,7 @@ impl Count {
     pub(crate) const NEGATIVE: Self = Self(FAULT | 1);
     pub(crate) const NOT_WHOLE: Self = Self(FAULT | 2);
     pub(crate) const NOT_A_NUMBER: Self = Self(FAULT | 3);
-    const DIVIDED_BY_ZERO: Self = Self(FAULT | 4);
+    pub(crate) const DIVIDED_BY_ZERO: Self = Self(FAULT | 4);
 
     /// Makes a count in a constant. Elsewhere `Count::from` takes any integer.
     #[inline]
@@ -215,6 +215,29 @@ macro_rules! operator {
         }
     };
 }
+
+/// A count and an `f64`, such as a target's parameter, give an `f64`: NaN for a fault.
+macro_rules! float_operator {
+    ($($Op:ident $op:ident),*) => {$(
+        impl $Op<f64> for Count {
+            type Output = f64;
+            #[inline]
+            fn $op(self, other: f64) -> f64 {
+                self.as_f64().$op(other)
+            }
+        }
+
+        impl $Op<Count> for f64 {
+            type Output = f64;
+            #[inline]
+            fn $op(self, other: Count) -> f64 {
+                self.$op(other.as_f64())
+            }
+        }
+    )*};
+}
+
+float_operator!(Mul mul, Div div);
 
 operator!(Add add, AddAssign add_assign, |a, b| {
     a.combine(b, (a.0.wrapping_add(b.0), false), Count::OVERFLOW)

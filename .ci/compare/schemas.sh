@@ -20,7 +20,7 @@ for path in [*pathlib.Path("examples").glob("*.jsonl"), *pathlib.Path("tests/sto
     files["sample"] += map(json.loads, path.read_text().splitlines())
 
 mistakes = {
-    "graph": [{"compute_set": []}, {"target": "ipu-mk9"}, {"program": [{"repaet": 2}]}],
+    "graph": [{"compute_set": []}, {"target": 2}, {"program": [{"repaet": 2}]}],
     "target": [{"tile": 4}, {"tiles": 0}, {"kind": "fpga"}],
     "sample": [{"cycle": 4}, {"fields": {"in": {"size": -1}}}, {"launch": {"grid": 1}}],
 }

@@ -76,8 +76,7 @@ fn add_layer(
             }
         }
         graph.add_vertex(sets[2], &relu, tile, |v| {
-            v.connect("inOut", output.slice(own_output))
-                .fields(|f| f.value("n", out_groups * PANEL))
+            v.connect("inOut", output.slice(own_output)).value("n", out_groups * PANEL)
         })?;
     }
     Ok((output, sets))

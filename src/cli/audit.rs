@@ -5,7 +5,7 @@ use super::options::Calibrating;
 use super::output::{Outcome, Output, check};
 use crate::cost::Registry;
 use crate::error::Result;
-use crate::file::read_target;
+use crate::file::find_target;
 use crate::study;
 
 /// Look for impossible estimates, panics, overflow and non-determinism
@@ -37,7 +37,11 @@ pub(super) struct Audit {
 
 impl Audit {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        let mut targets = self.target.iter().map(read_target).collect::<Result<Vec<_>>>()?;
+        let mut targets = self
+            .target
+            .iter()
+            .map(|name| find_target(name, registry))
+            .collect::<Result<Vec<_>>>()?;
         let (mut patterns, mut registry) = (self.patterns, Cow::Borrowed(registry));
         if let Some(calibration) = self.calibrating.read()? {
             registry = Cow::Owned(registry.calibrated(&calibration)?);

@@ -42,7 +42,7 @@ const COLUMNS: [&str; 11] = [
 impl Batch {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         let registry = self.estimating.registry(registry)?;
-        let mut samples = self.samples.open(&registry, self.estimating.target()?)?;
+        let mut samples = self.samples.open(&registry, self.estimating.target(&registry)?)?;
         if output.is_csv() {
             output.csv_line(&COLUMNS.map(Value::from))?;
         }

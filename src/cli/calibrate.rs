@@ -41,7 +41,7 @@ pub(super) struct Calibrate {
 
 impl Calibrate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        let samples = self.samples.measurements(registry, self.targeting.read()?)?;
+        let samples = self.samples.measurements(registry, self.targeting.read(registry)?)?;
         let calibrator = (Calibrator::new().with_loss(self.loss).with_folds(self.folds))
             .with_overhead(!self.no_overhead)
             .with_scales(!self.no_scales)

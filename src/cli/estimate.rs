@@ -27,7 +27,8 @@ pub(super) struct Estimate {
 impl Estimate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         let registry = &self.estimating.registry(registry)?;
-        let profile = profile_graph(&self.graph, registry, self.estimating.target()?.as_ref())?;
+        let profile =
+            profile_graph(&self.graph, registry, self.estimating.target(registry)?.as_ref())?;
         if let Some(path) = &self.html {
             write_whole(path, profile.to_html().as_bytes())?;
         }

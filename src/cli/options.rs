@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::output::{Failure, complain, note};
 use crate::cost::{Calibration, Registry};
 use crate::error::{Error, Result, excerpt};
-use crate::file::{DecimalMark, SampleReader, read_calibration, read_target};
+use crate::file::{DecimalMark, SampleReader, find_target, read_calibration};
 use crate::study::Sample;
 use crate::target::Target;
 
@@ -19,8 +19,8 @@ pub(super) struct Targeting {
 }
 
 impl Targeting {
-    pub(super) fn read(&self) -> Result<Option<Target>> {
-        self.target.as_ref().map(read_target).transpose()
+    pub(super) fn read(&self, registry: &Registry) -> Result<Option<Target>> {
+        self.target.as_ref().map(|name| find_target(name, registry)).transpose()
     }
 }
 
@@ -64,8 +64,8 @@ pub(super) struct Estimating {
 }
 
 impl Estimating {
-    pub(super) fn target(&self) -> Result<Option<Target>> {
-        self.targeting.read()
+    pub(super) fn target(&self, registry: &Registry) -> Result<Option<Target>> {
+        self.targeting.read(registry)
     }
 
     /// `registry` with the calibration applied, if one was given.

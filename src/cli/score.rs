@@ -27,7 +27,8 @@ pub(super) struct Score {
 impl Score {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         let registry = self.estimating.registry(registry)?;
-        let score = score(&self.samples.measurements(&registry, self.estimating.target()?)?)?;
+        let score =
+            score(&self.samples.measurements(&registry, self.estimating.target(&registry)?)?)?;
         if let Some(path) = &self.plot {
             write_whole(path, score.to_svg("Predicted against measured")?.as_bytes())?;
         }

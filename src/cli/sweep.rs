@@ -4,7 +4,7 @@ use super::options::Calibrating;
 use super::output::{Outcome, Output, check};
 use crate::cost::Registry;
 use crate::error::Result;
-use crate::file::{read_target, write_whole};
+use crate::file::{find_target, write_whole};
 
 /// Show a codelet's cost over ranges of parameters and targets
 #[derive(clap::Args)]
@@ -33,7 +33,11 @@ pub(super) struct Sweep {
 
 impl Sweep {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        let mut targets = self.target.iter().map(read_target).collect::<Result<Vec<_>>>()?;
+        let mut targets = self
+            .target
+            .iter()
+            .map(|name| find_target(name, registry))
+            .collect::<Result<Vec<_>>>()?;
         let mut model = registry.get(&self.codelet)?;
         if let Some(calibration) = self.calibrating.read()? {
             model = model.calibrated(&calibration)?;

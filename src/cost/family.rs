@@ -46,15 +46,19 @@ pub struct Family {
 }
 
 impl Family {
-    /// A family with these template parameters. Any arguments that `factory` accepts are valid.
+    /// A family such as `Zero`, with the names of its template parameters, such as `["T"]`. Any
+    /// arguments that `factory` accepts are valid; list some with [`Family::with_examples`].
     pub fn new(
         name: &str,
         parameters: impl IntoIterator<Item = impl Into<String>>,
         factory: impl Fn(&TemplateArguments<'_>) -> Result<CostModel> + Send + Sync + 'static,
     ) -> Self {
+        let parameters: Vec<_> = parameters.into_iter().map(Into::into).collect();
+        // People write `Zero<T>` too.
+        let bare = name.split_once('<').filter(|_| !parameters.is_empty());
         Self {
-            name: name.to_owned(),
-            parameters: parameters.into_iter().map(Into::into).collect(),
+            name: bare.map_or(name, |(bare, _)| bare).to_owned(),
+            parameters,
             factory: Arc::new(factory),
             instances: Vec::new(),
             is_closed: false,

@@ -57,8 +57,12 @@ fn parameter_for(field: &FieldDeclaration) -> Parameter {
         (1, _) => Parameter::new(name, 0..=2047),
         _ => Parameter::rows(name, 1..=64, 0..=2047),
     };
-    let is_runtime = of.rank() == 0 && of.direction().is_some();
-    with_role(parameter, if is_runtime { Role::OptionalField } else { Role::Field })
+    let role = match of.rank() {
+        0 if of.direction().is_some() => Role::OptionalField,
+        1 => Role::VectorField,
+        _ => Role::Field,
+    };
+    with_role(parameter, role)
 }
 
 fn describe<'a>(codelet: &Codelet, index: usize, point: &Point<'_>, draft: Draft<'a>) -> Draft<'a> {

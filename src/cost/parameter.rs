@@ -33,6 +33,8 @@ pub(super) enum Role {
     Declared,
     /// Stands for a field, which checks the setting itself. The range only guides audits.
     Field,
+    /// Likewise, for a 1D field.
+    VectorField,
     /// Likewise, and may be left out.
     OptionalField,
 }
@@ -113,7 +115,7 @@ impl Parameter {
         let in_range = |size: Count| size >= *self.range.start() && size <= *self.range.end();
         let is_valid = match (self.role, &self.row_range, &setting.0) {
             (_, _, Form::NotFinite) => false,
-            (Role::Field | Role::OptionalField, ..) => true,
+            (Role::Field | Role::VectorField | Role::OptionalField, ..) => true,
             (_, None, _) => !setting.count().is_fault() && in_range(setting.count()),
             (_, Some(rows), Form::EqualRows { size, .. }) => {
                 rows.contains(&setting.row_count()) && in_range(Count::new(*size))
@@ -150,6 +152,7 @@ impl fmt::Display for Parameter {
             (Role::Declared, Some(rows)) => {
                 write!(f, "{} to {} rows of {least} to {most} elements", rows.start(), rows.end())
             }
+            (Role::VectorField, _) => f.write_str("a size, or constants such as [4 8]"),
             (_, None) => f.write_str("a number"),
             (_, Some(_)) => f.write_str("row sizes"),
         }

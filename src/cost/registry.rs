@@ -5,9 +5,10 @@ use std::sync::{PoisonError, RwLock};
 
 use super::family::nearest_family;
 use super::{Calibration, CostModel, Estimator, Family};
-use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
 use crate::model::{Codelet, TemplateName};
 use crate::spelling::unqualified;
+use crate::target::Target;
 
 const MOST_CACHED: usize = 16_384;
 const LONGEST_CACHED: usize = 1024;
@@ -153,6 +154,27 @@ impl Registry {
         let mut seen = std::collections::HashSet::new();
         names.retain(|name| seen.insert(name.clone()));
         if names.is_empty() { Err(not_found) } else { Ok(names) }
+    }
+
+    /// A preset, or else a target that one of the models was written for.
+    ///
+    /// # Errors
+    /// If none has the name.
+    pub fn target(&self, name: &str) -> Result<Target> {
+        Target::preset(name).or_else(|unknown| {
+            let firsts = self.families().filter_map(|family| family.codelet_names().next());
+            let own: Vec<_> = firsts
+                .flat_map(|first| self.get(&first))
+                .flat_map(|model| model.targets().to_vec())
+                .collect();
+            let found = own.iter().find(|target| target.name().eq_ignore_ascii_case(name.trim()));
+            found.cloned().ok_or_else(|| match nearest(name, own.iter().map(Target::name)) {
+                Some(near) if unknown.suggestion().is_none() => {
+                    Error::unknown("target", name, [near])
+                }
+                _ => unknown,
+            })
+        })
     }
 
     fn instantiate(&self, family: &Family, name: &str) -> Result<CostModel> {

@@ -299,6 +299,7 @@ mod sealed {
             if !(self >= 0.0 && is_amount(sum)) {
                 return match self.partial_cmp(&0.0) {
                     Some(std::cmp::Ordering::Less) => Count::NEGATIVE,
+                    Some(_) if self.is_infinite() => Count::DIVIDED_BY_ZERO,
                     Some(_) => Count::OVERFLOW,
                     None => Count::NOT_A_NUMBER,
                 };

@@ -10,6 +10,7 @@ use super::document::Document;
 use super::kernel::without_untyped_values;
 use super::models::Models;
 use super::program::{Step, region};
+use super::target::graph_target;
 use super::variable::{Ends, VariableTable};
 use crate::cost::Registry;
 use crate::entries::{Entries, Text};
@@ -129,7 +130,9 @@ struct VertexTable<'a> {
 
 impl GraphFile<'_> {
     fn build(self, registry: &Registry, target: Option<&Target>, file: &str) -> Result<Graph> {
-        let named = self.target.as_ref().map(TargetTable::resolve).transpose();
+        // A name that is replaced need not be known here, but a table must still be sound.
+        let table = self.target.filter(|table| target.is_none() || table.bare_name().is_none());
+        let named = table.map(|table| graph_target(&table, registry, file)).transpose();
         let named = named.map_err(|error| error.under("target"))?;
         let missing = || Error::invalid("name a `target` in the file, or with --target");
         let mut graph = Graph::new(target.or(named.as_ref()).ok_or_else(missing)?);
@@ -200,10 +203,10 @@ impl VertexTable<'_> {
                 };
             }
             if let Some(launch) = &self.launch {
-                wiring = wiring.fields(|draft| draft.launch(**launch));
+                wiring = wiring.launch(**launch);
             }
             if let Some(work) = &self.work {
-                wiring = wiring.fields(|draft| draft.work(**work));
+                wiring = wiring.work(**work);
             }
             self.fixed_cycles
                 .into_iter()

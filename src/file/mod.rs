@@ -35,4 +35,5 @@ pub use saved::{parse_result, read_result};
 pub(crate) use stack::annotate;
 #[cfg(feature = "stack")]
 pub use stack::{read_annotations, read_call_graph};
+pub(crate) use target::find_target;
 pub use target::{parse_target, read_target};

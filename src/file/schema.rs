@@ -84,7 +84,7 @@ schemas! {
     type Setting = |all| either([all.subschema_for::<OneOrMany<Number>>(), all.subschema_for::<String>()]);
     type Tiles = |all| either([words(["linear"]), all.subschema_for::<u64>(), all.subschema_for::<Vec<TileRange>>()]);
     type Step = |all| either([all.subschema_for::<String>(), all.subschema_for::<Vec<Step>>(), all.subschema_for::<StepTable>()]);
-    type TargetTable = |all| either([words(Target::preset_names()), all.subschema_for::<Machine>()]);
+    type TargetTable = |all| either([words(Target::preset_names()), all.subschema_for::<String>(), all.subschema_for::<Machine>()]);
     type Machine = |all| machine(all);
     type Resources = |all| table(Resources::keys(all), &[]);
     type Launch = |_| launch();

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::document::Document;
+use crate::cost::Registry;
 use crate::error::Result;
 use crate::target::{Target, TargetTable};
 
@@ -13,11 +14,15 @@ use crate::target::{Target, TargetTable};
 /// # Errors
 /// If there is neither, or the file does not describe a machine.
 pub fn read_target(name_or_path: impl AsRef<Path>) -> Result<Target> {
-    let path = name_or_path.as_ref();
-    let preset = Target::preset(&path.to_string_lossy());
+    find_target(name_or_path.as_ref(), &Registry::new())
+}
+
+/// As [`read_target`], and the registry's models may lend a target of that name too.
+pub(crate) fn find_target(path: &Path, registry: &Registry) -> Result<Target> {
+    let named = registry.target(&path.to_string_lossy());
     let looks_like_a_path = path.extension().is_some() || path.components().count() > 1;
-    if preset.is_ok() || !(looks_like_a_path || path.exists() || path == Path::new("-")) {
-        return preset;
+    if named.is_ok() || !(looks_like_a_path || path.exists() || path == Path::new("-")) {
+        return named;
     }
     Document::read(path)?.target(path)
 }
@@ -34,6 +39,17 @@ pub fn read_target(name_or_path: impl AsRef<Path>) -> Result<Target> {
 /// If it does not describe a machine.
 pub fn parse_target(text: &str, name: &str) -> Result<Target> {
     Document::new(name.to_owned(), text.to_owned()).target(Path::new(name))
+}
+
+/// The target of the graph in `file`, which may name a target file beside it.
+pub(super) fn graph_target(table: &TargetTable, registry: &Registry, file: &str) -> Result<Target> {
+    match table.bare_name() {
+        Some(name) if name.ends_with(".toml") || name.ends_with(".json") => {
+            read_target(Path::new(file).with_file_name(name))
+        }
+        Some(name) => registry.target(name),
+        None => table.resolve(),
+    }
 }
 
 impl Document {

@@ -351,7 +351,16 @@ impl Graph {
             }
         };
 
-        let state_bytes = self.codelets[codelet as usize].state_bytes;
+        let UsedCodelet { codelet: declared, state_bytes, .. } = &self.codelets[codelet as usize];
+        let is_partial_and_remote = |&Connection { field, region, .. }: &Connection| {
+            let holds = |tile| self.variables.of(region).owners.holds(tile as u32, region.range());
+            declared.fields()[field as usize].field_type().is_partial() && !tiles.clone().all(holds)
+        };
+        if self.connections.iter().any(is_partial_and_remote) {
+            totals.add_caveat("a `partial` edge lies on other tiles, and all of it is exchanged");
+        }
+
+        let state_bytes = *state_bytes;
         for tile in tiles.start as u32..tiles.end as u32 {
             let placement = members.placements.len() as u32;
             let entry = members.entries;

@@ -1,15 +1,18 @@
 //! Describes a vertex of a graph: its connections, and its other fields.
 
+use num_traits::ToPrimitive;
+
 use super::Region;
 use super::variable::Variables;
 use crate::count::Count;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Direction, Draft, FieldKey, Vertex};
+use crate::model::{Direction, Draft, FieldKey, Launch, Vertex, Work};
 
 /// A vertex while [`Graph::add_vertex`](super::Graph::add_vertex) describes it.
 ///
 /// A connected field takes its sizes from its regions, and its values too if they are constants.
-/// Calls chain, and the first one that fails is what is reported.
+/// An edge that is only given a size is taken to be on the tile already, and its memory is not
+/// counted. Calls chain, and the first one that fails is what is reported.
 #[derive(Debug)]
 #[must_use = "return the wiring from the closure"]
 pub struct Wiring<'a> {
@@ -26,6 +29,15 @@ pub(super) struct Connection {
     pub(super) field: u32,
     pub(super) direction: Direction,
     pub(super) region: Region,
+}
+
+macro_rules! as_draft {
+    ($($method:ident($($argument:ident: $type:ty),*);)*) => {$(
+        #[doc = concat!("As [`Draft::", stringify!($method), "`].")]
+        pub fn $method(self, $($argument: $type),*) -> Self {
+            self.fields(|draft| draft.$method($($argument),*))
+        }
+    )*};
 }
 
 impl Wiring<'_> {
@@ -47,18 +59,30 @@ impl Wiring<'_> {
         })
     }
 
-    /// Gives sizes, constants or a launch, as for a vertex outside a graph. The data of an edge
-    /// that is not connected is taken to be on the tile already, and its memory is not counted.
-    pub fn fields(self, describe: impl FnOnce(Draft<'_>) -> Draft<'_>) -> Self {
+    as_draft! {
+        runtime(field: impl FieldKey);
+        value(field: impl FieldKey, value: impl ToPrimitive);
+        flag(field: impl FieldKey, value: bool);
+        size(field: impl FieldKey, elements: impl Into<Count>);
+        values(field: impl FieldKey, values: impl IntoIterator<Item = impl ToPrimitive>);
+        row_sizes(field: impl FieldKey, sizes: impl IntoIterator<Item = impl Into<Count>>);
+        equal_rows(field: impl FieldKey, rows: impl Into<Count>, size: impl Into<Count>);
+        row_values(field: impl FieldKey, rows: impl IntoIterator<Item = impl IntoIterator<Item = impl ToPrimitive>>);
+        launch(launch: Launch);
+        work(work: Work);
+    }
+
+    pub(crate) fn fields(self, describe: impl FnOnce(Draft<'_>) -> Draft<'_>) -> Self {
         self.step(|wiring| wiring.vertex.edit_partly(describe))
     }
 
-    /// Gives every field what it has in `vertex`.
+    /// Gives every field what it has in `vertex`, and takes its launch and work.
     pub fn like(self, vertex: &Vertex) -> Self {
         self.step(|wiring| {
             let (fields, launch) = (vertex.field_data()?, vertex.launch().ok().copied());
             wiring.vertex.edit_partly(|draft| {
-                launch.into_iter().fold(draft.named_data(fields.iter()), Draft::launch)
+                let draft = launch.into_iter().fold(draft.named_data(fields.iter()), Draft::launch);
+                vertex.work().copied().into_iter().fold(draft, Draft::work)
             })
         })
     }

@@ -54,6 +54,12 @@ impl fmt::Display for AuditReport {
             write_list(f, findings, most)?;
             writeln!(f)?;
         }
+        if self.findings().iter().any(|finding| finding.kind() == FindingKind::BelowFloor) {
+            writeln!(
+                f,
+                "Floors count every byte of an edge; declare one `partial` if a vertex touches only some"
+            )?;
+        }
         for name in self.unused_acceptances() {
             writeln!(f, "`{}` is accepted, but was not found", printable(name))?;
         }

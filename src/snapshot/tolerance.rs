@@ -37,14 +37,21 @@ impl Tolerance {
     }
 
     fn texts_match(&self, stored: &str, new: &str) -> bool {
-        let lines_match = |(number, (stored, new)): (usize, (&str, &str))| {
+        let lines_match = |&(number, (stored, new)): &(usize, (&str, &str))| {
             let [stored, new] = [stored, new].map(|line| Vec::from_iter(line.split_whitespace()));
             stored == new
                 || self.rows.contains(&number)
                     && self.row(&stored).zip(self.row(&new)).is_some_and(|rows| self.allows(rows))
         };
-        stored.lines().count() == new.lines().count()
-            && stored.lines().zip(new.lines()).enumerate().all(lines_match)
+        let beyond = stored.lines().zip(new.lines()).enumerate().find(|pair| !lines_match(pair));
+        // insta's diff shows every row that moved, so say which one failed.
+        if let Some((_, (stored, new))) = beyond {
+            eprintln!(
+                "The first line beyond the tolerance of {}%:\n-{stored}\n+{new}",
+                self.percent
+            );
+        }
+        beyond.is_none() && stored.lines().count() == new.lines().count()
     }
 
     /// Reads from the right, because names and jagged shapes may hold spaces.

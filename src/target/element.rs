@@ -128,7 +128,8 @@ impl ElementType {
         }
     }
 
-    /// The bytes that one element takes by itself, rounded up.
+    /// The bytes that one element takes by itself, rounded up. Narrower types pack, so take the
+    /// size of many from [`Field::bytes`](crate::Field::bytes).
     #[inline]
     pub fn bytes(self) -> u64 {
         self.bits().div_ceil(8)
@@ -284,6 +285,14 @@ impl FromStr for ElementType {
             return Err(Error::invalid(format!(
                 "the width of `{name}` depends on the compiler; write `int` or `long long`"
             )));
+        }
+        if name.ends_with(|last: char| last.is_ascii_digit()) {
+            let message = format!(
+                "unknown element type `{}`; write a name such as `float`, `half` or `bfloat16`, \
+                 or a type of your own with its bits, as in `int4:4`",
+                excerpt(&name)
+            );
+            return Err(Error::new(ErrorKind::UnknownName, message));
         }
         Err(Error::unknown("element type", &name, Self::BUILT_IN.iter().map(Self::name)))
     }

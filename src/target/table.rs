@@ -47,6 +47,11 @@ impl TargetTable {
         self.name.is_none() && self.base.is_none()
     }
 
+    #[cfg(feature = "files")]
+    pub(crate) fn bare_name(&self) -> Option<&str> {
+        self.base.as_deref().filter(|_| self.is_bare_name)
+    }
+
     pub(crate) fn resolve(&self) -> Result<Target> {
         let mut target = match &self.base {
             Some(name) if self.is_bare_name => return Target::preset(name),

@@ -78,3 +78,11 @@ fn overflow_in_a_users_formula_is_an_error_that_names_the_term() {
     assert_eq!(error.kind(), ErrorKind::Arithmetic);
     assert_eq!(error.to_string(), "`Cube`: in term `triples`, a count overflowed 2^63 - 1");
 }
+
+#[test]
+fn a_float_factor_keeps_a_fault() {
+    assert_eq!([Count::new(10) * 0.25, 0.5 * Count::new(3), Count::new(3) / 2.0], [2.5, 1.5, 1.5]);
+    let cycles = |term: f64| vertexcost::Cost::new().term("all", term).cycles();
+    assert!(cycles((Count::new(3) - 4) * 0.0).is_err());
+    assert!(cycles(Count::new(3) / 0.0).unwrap_err().message().contains("zero"));
+}

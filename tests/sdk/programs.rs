@@ -173,3 +173,20 @@ fn ranges_are_never_expanded() {
         (600_000_000, 100 + (1471 << 28))
     );
 }
+
+#[test]
+fn a_remote_partial_edge_is_exchanged_whole_with_a_caveat() {
+    let codelet =
+        Codelet::new("Gather", Kind::Worker, ["partial Input<Vector<float>> table"]).unwrap();
+    let gather = CostModel::new(codelet, |_: &Vertex, _: &Target| Ok(Cost::new().term("all", 9)));
+    let on = |tile| {
+        let mut graph = Graph::new(&mk2());
+        let table =
+            graph.add_variable("table", ElementType::Float, 1000, Mapping::tile(0)).unwrap();
+        let set = graph.add_compute_set("gather").unwrap();
+        graph.add_vertex(set, &gather, tile, |v| v.connect("table", table)).unwrap();
+        let profile = graph.profile().unwrap();
+        (profile.exchange_cycles(), profile.caveats().len())
+    };
+    assert_eq!([on(0), on(5)], [(0, 0), (1100, 1)]);
+}

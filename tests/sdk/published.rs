@@ -16,9 +16,8 @@ fn matrix_times_vector() {
     let mut graph = Graph::new(&mk2());
     let [multiply, reduce] =
         ["multiply", "reduce"].map(|name| graph.add_compute_set(name).unwrap());
-    let mut add = |set, tile, size: u64| {
-        graph.add_vertex(set, &sum, tile, |v| v.fields(|f| f.size("in", size))).unwrap()
-    };
+    let mut add =
+        |set, tile, size: u64| graph.add_vertex(set, &sum, tile, |v| v.size("in", size)).unwrap();
     for index in 0..segments * rows {
         let segment = index / rows;
         let length = (segment + 1) * columns / segments - segment * columns / segments;
@@ -71,9 +70,7 @@ fn zeroing_jagged_fields() {
     });
     let mut graph = Graph::new(&Target::preset("ipu-mk1").unwrap());
     let set = graph.add_compute_set("zero").unwrap();
-    graph
-        .add_vertices(set, &zero, 0..1216, |v| v.count(12).fields(|f| f.equal_rows("out", 17, 102)))
-        .unwrap();
+    graph.add_vertices(set, &zero, 0..1216, |v| v.count(12).equal_rows("out", 17, 102)).unwrap();
     let profile = graph.profile().unwrap();
     let listed = &profile.compute_sets()[0].codelets()[0];
     assert_eq!((listed.vertices(), listed.cycles()), (14_592, 17_612_544));

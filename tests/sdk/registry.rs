@@ -137,3 +137,22 @@ fn the_default_space_is_the_fields_own_sizes_and_values() {
     });
     assert_eq!(vertex, by_hand);
 }
+
+#[test]
+fn a_models_own_target_is_found_by_name_after_the_presets() {
+    let own = |name| Target::preset("ipu-mk2").unwrap().with("tiles", 4).unwrap().with_name(name);
+    let family = Family::new("Idle<T>", ["T"], move |arguments| {
+        let codelet = Codelet::new(arguments.codelet_name(), Kind::Worker, [""; 0])?;
+        Ok(CostModel::without_estimator(codelet).with_targets(["npu32", "ipu-mk1"].map(own)))
+    });
+    let mut registry = Registry::new();
+    registry.add_family(family.with_examples([["int"]]));
+
+    let tiles = |name| registry.target(name).unwrap().tile_machine().unwrap().tiles();
+    assert_eq!([tiles("NPU32"), tiles("ipu-mk1")], [4, 1216]);
+    assert_eq!(registry.target("npu23").unwrap_err().suggestion(), Some("npu32"));
+    let graph =
+        |text| vertexcost::file::parse_graph(text, "examples/g.toml", &registry, None).unwrap();
+    assert_eq!(graph("format = 1\ntarget = 'npu32'").target().name(), "npu32");
+    assert_eq!(graph("format = 1\ntarget = 'mesh64.toml'").target().name(), "mesh64");
+}

@@ -46,7 +46,7 @@ fn a_gpu_gets_the_build_that_it_would_load() {
         ("generic.co", "scale", "gfx1200", None),
     ] {
         let library = library(file);
-        let found = library.find(&Query::new(name).on(gpu)).map(Kernel::target);
+        let found = library.find(&Query::new(name).for_arch(gpu)).map(Kernel::target);
         assert_eq!(
             found.map_err(|it| it.kind()),
             build.ok_or(ErrorKind::Unsupported),

@@ -36,7 +36,7 @@ fn every_container_gives_what_the_source_declares() {
     for (file, targets) in BUILDS {
         let library = library(file);
         for &target in targets {
-            let find = |name| library.find(&Query::new(name).on(target)).unwrap();
+            let find = |name| library.find(&Query::new(name).for_arch(target)).unwrap();
             let saxpy = find("saxpy");
             assert_eq!(saxpy.target(), target);
             assert_eq!(layout(saxpy), [(0, 4), (8, 8), (16, 8), (24, 4)], "{file}");

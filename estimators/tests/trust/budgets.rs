@@ -41,8 +41,8 @@ fn a_budget_that_could_not_fail_is_an_error() {
     let add = vertexcost_estimators::registry().get("BinaryOp1D<ADD,float>").unwrap();
     let mk2 = Target::preset("ipu-mk2").unwrap();
     let estimate = add.estimate(&add.vertex([("n", 10)]).unwrap(), &mk2).unwrap();
-    let new = Budget::new();
-    for budget in [new, new.with_tile_bytes(1), new.with_time_us(f64::NAN)] {
+    let new = Budget::new;
+    for budget in [new(), new().with_tile_bytes(1), new().with_time_us(f64::NAN)] {
         assert_eq!(budget.check(&estimate).unwrap_err().kind(), ErrorKind::Invalid);
     }
 }

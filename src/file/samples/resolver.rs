@@ -54,7 +54,7 @@ impl<'a> Resolver<'a> {
         }
         let (text, target) = match text {
             TargetText::Name(Text(name)) => {
-                (TargetText::Name(Text(name.to_string().into())), Target::preset(name))
+                (TargetText::Name(Text(name.to_string().into())), self.registry.target(name))
             }
             TargetText::Table(table) => (TargetText::Table(table.clone()), table.resolve()),
         };
