@@ -18,5 +18,6 @@ pages! {
     gpu_time: "gpu-time.md",
     occupancy: "occupancy.md",
     poplibs: "poplibs.md",
+    stack: "stack.md",
     tile_model: "tile-model.md",
 }

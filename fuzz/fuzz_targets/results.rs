@@ -1,11 +1,11 @@
-//! Calibrations and saved results.
+//! Calibrations, stack annotations and saved results.
 
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
 use std::sync::LazyLock;
 
-use vertexcost::file::{parse_calibration, parse_result};
+use vertexcost::file::{parse_annotations, parse_calibration, parse_result};
 use vertexcost::gate::{Diff, SavedResult};
 use vertexcost_fuzz::REGISTRY;
 
@@ -19,6 +19,7 @@ static STORED: LazyLock<[SavedResult; 3]> = LazyLock::new(|| {
 });
 
 fuzz_target!(|text: &str| {
+    let _ = parse_annotations(text, "fuzz");
     if let Ok(calibration) = parse_calibration(text, "fuzz") {
         let _ = REGISTRY.calibrated(&calibration);
     }

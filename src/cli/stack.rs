@@ -37,7 +37,7 @@ pub(super) struct Stack {
     limit: Option<u64>,
     /// Let a conditional figure pass the limit
     #[arg(long, requires = "limit")]
-    accept_conditional: bool,
+    allow_conditional: bool,
     /// Print the header with the annotation macros for C, C++ and assembly
     #[arg(long, conflicts_with = "files")]
     header: bool,
@@ -50,16 +50,18 @@ impl Stack {
         }
         let mut graph = read_call_graph(&self.files)?;
         annotate(&mut graph, &self.annotations, |mut all| {
-            all = self.calls.iter().fold(all, |all, (f, list)| all.calls(f, split_names(list)));
-            all = self.usage.iter().fold(all, |all, (f, bytes)| all.usage(f, *bytes));
+            all = self
+                .calls
+                .iter()
+                .fold(all, |all, (f, list)| all.calls_through_pointers(f, split_names(list)));
+            all = self.usage.iter().fold(all, |all, (f, bytes)| all.total_usage(f, *bytes));
             self.worker.iter().fold(all, |all, f| all.worker(f))
         })?;
         let bounds = graph.bounds(&self.entry)?;
         output.report(&bounds)?;
 
         let Some(limit) = self.limit else { return Ok(()) };
-        let accepted =
-            if self.accept_conditional { Verdict::Conditional } else { Verdict::Bounded };
+        let accepted = if self.allow_conditional { Verdict::Conditional } else { Verdict::Bounded };
         let failed = bounds.entries().iter().filter(|bound| !bound.is_within(limit, accepted));
         let complaints = failed.map(|bound| {
             let fault = match bound.bytes().max(bound.worker_bytes()) {

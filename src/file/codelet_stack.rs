@@ -15,7 +15,7 @@ pub(super) struct StackTable {
     entry: String,
     annotations: Option<PathBuf>,
     #[serde(default)]
-    accept_conditional: bool,
+    allow_conditional: bool,
 }
 
 impl StackTable {
@@ -41,12 +41,11 @@ impl StackTable {
             let message = "a supervisor codelet cannot start at a function marked as a worker";
             return Err(Error::invalid(message).under("entry"));
         }
-        let accepted =
-            if self.accept_conditional { Verdict::Conditional } else { Verdict::Bounded };
+        let accepted = if self.allow_conditional { Verdict::Conditional } else { Verdict::Bounded };
         let resources = bound.fill_in(*model.codelet().resources(), accepted).map_err(|error| {
             match bound.verdict() {
                 Verdict::Conditional => {
-                    Error::new(error.kind(), format!("{error}, or set `accept_conditional = true`"))
+                    Error::new(error.kind(), format!("{error}, or set `allow_conditional = true`"))
                 }
                 _ => error,
             }

@@ -34,6 +34,6 @@ pub use saved::{parse_result, read_result};
 #[cfg(feature = "stack")]
 pub(crate) use stack::annotate;
 #[cfg(feature = "stack")]
-pub use stack::{read_annotations, read_call_graph};
+pub use stack::{parse_annotations, read_annotations, read_call_graph};
 pub(crate) use target::find_target;
 pub use target::{parse_target, read_target};

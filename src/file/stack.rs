@@ -59,6 +59,14 @@ pub fn read_annotations(path: impl AsRef<Path>) -> Result<Annotations> {
     Document::read(path.as_ref())?.annotations(Annotations::new())
 }
 
+/// As [`read_annotations`], from text; errors call it `name`.
+///
+/// # Errors
+/// If the text does not hold annotations.
+pub fn parse_annotations(text: &str, name: &str) -> Result<Annotations> {
+    Document::new(name.to_owned(), text.to_owned()).annotations(Annotations::new())
+}
+
 /// Applies files of annotations and then `more`, whose totals win. They are applied as one, since
 /// one may give the size of a callee that another brings in.
 pub(crate) fn annotate(
@@ -85,8 +93,11 @@ impl Document {
     fn annotations(&self, mut all: Annotations) -> Result<Annotations> {
         let file: AnnotationFile = self.parse()?;
         self.check_format(file.format)?;
-        all = file.usage.iter().fold(all, |all, (name, &bytes)| all.usage(name, bytes));
-        all = file.calls.iter().fold(all, |all, (caller, callees)| all.calls(caller, callees));
+        all = file.usage.iter().fold(all, |all, (name, &bytes)| all.total_usage(name, bytes));
+        all = file
+            .calls
+            .iter()
+            .fold(all, |all, (caller, callees)| all.calls_through_pointers(caller, callees));
         Ok(file.workers.iter().fold(all, |all, name| all.worker(name)))
     }
 }

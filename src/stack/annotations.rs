@@ -14,7 +14,7 @@ use crate::error::Result;
 ///
 /// let mut graph = CallGraph::new();
 /// graph.function("dispatch").own_usage(16).indirect_call();
-/// graph.annotate(&Annotations::new().calls("dispatch", ["memcpy"]).usage("memcpy", 8))?;
+/// graph.annotate(&Annotations::new().calls_through_pointers("dispatch", ["memcpy"]).total_usage("memcpy", 8))?;
 /// assert_eq!(graph.bound("dispatch")?.bytes(), Some(24));
 /// # Ok::<(), vertexcost::Error>(())
 /// ```
@@ -33,13 +33,13 @@ impl Annotations {
     }
 
     /// `function` and all that it calls take at most `bytes`. It replaces any earlier figure.
-    pub fn usage(mut self, function: &str, bytes: u64) -> Self {
+    pub fn total_usage(mut self, function: &str, bytes: u64) -> Self {
         self.usage.insert(function.to_owned(), bytes);
         self
     }
 
     /// `caller` reaches these functions through pointers. Lists for one caller add up.
-    pub fn calls(
+    pub fn calls_through_pointers(
         mut self,
         caller: &str,
         callees: impl IntoIterator<Item = impl AsRef<str>>,

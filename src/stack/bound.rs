@@ -3,55 +3,25 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::components::Components;
-use super::depth::{Depths, reachable};
-use super::graph::{CallGraph, Id};
+use super::depth::{Depths, Frame, reachable};
+use super::graph::CallGraph;
+use super::names::Id;
 use super::reason::Reason;
+use super::verdict::Verdict;
 use crate::count::Count;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Resources;
 use crate::record::record;
-use crate::spelling::spelled_enum;
 
 /// How Poplar starts the name of a codelet's entry point.
 const CODELET: &str = "__runCodelet_";
 
-spelled_enum! {
-    /// How far a figure can be trusted, from best to worst.
-    pub enum Verdict as "verdict" {
-        /// The figure is never exceeded, if the annotations are true.
-        Bounded = "bounded",
-        /// The figure holds under the assumptions in the reasons.
-        Conditional = "conditional",
-        /// There is no figure. The reasons say which functions prevent one.
-        Unbounded = "unbounded",
-    }
-}
-
-record! {
-    /// One function on a deepest path.
-    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-    pub struct Frame {
-        /// The function's symbol.
-        name: String => &str,
-        /// Its name as the source has it.
-        demangled: String => &str,
-        /// What it adds to the path, if its size is known.
-        bytes: Option<u64>,
-        /// The part of that which lies below the stack pointer.
-        red_zone_bytes: u64,
-        /// Whether the bytes are a stated total, which covers its callees.
-        is_total: bool,
-        /// Whether it gives up its frame before the next function starts, and so adds nothing.
-        is_tail_call: bool,
-    }
-}
-
 record! {
     /// The worst-case stack use of one entry point.
-    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
     pub struct Bound {
         /// The entry's symbol.
         name: String => &str,
@@ -64,6 +34,7 @@ record! {
         /// The most that a worker started by it takes. `None` if it starts none, or if unbounded.
         worker_bytes: Option<u64>,
         /// Whether the entry itself runs on a worker's stack.
+        #[serde(rename = "worker")]
         is_worker: bool,
         /// The deepest path, whose frames add up to the bytes. Without a bound, a deep known one.
         path: Vec<Frame> => &[Frame],
@@ -118,7 +89,7 @@ impl Bound {
 
 record! {
     /// The bounds of several entry points. Its text is the same on every host, for snapshots.
-    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
     pub struct Bounds {
         /// A bound for each entry, in the order asked for.
         entries: Vec<Bound> => &[Bound],

@@ -1,6 +1,6 @@
 //! Groups of functions that call each other, by Tarjan's algorithm without recursion.
 
-use super::graph::Id;
+use super::names::Id;
 
 /// The strongly connected components of a graph, each after all that it reaches.
 pub(super) struct Components {

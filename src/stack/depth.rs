@@ -3,10 +3,35 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::bound::Frame;
+use serde::Serialize;
+
 use super::components::Components;
-use super::graph::{Call, CallGraph, Id, Node};
-use super::reason::{Reason, ReasonKind};
+use super::graph::{Call, CallGraph, Node};
+use super::names::Id;
+use super::reason::Reason;
+use super::verdict::ReasonKind;
+use crate::record::record;
+
+record! {
+    /// One function on a deepest path.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+    pub struct Frame {
+        /// The function's symbol.
+        name: String => &str,
+        /// Its name as the source has it.
+        demangled: String => &str,
+        /// What it adds to the path, if its size is known.
+        bytes: Option<u64>,
+        /// The part of that which lies below the stack pointer.
+        red_zone_bytes: u64,
+        /// Whether the bytes are a stated total, which covers its callees.
+        #[serde(rename = "total")]
+        is_total: bool,
+        /// Whether it gives up its frame before the next function starts, and so adds nothing.
+        #[serde(rename = "tail_call")]
+        is_tail_call: bool,
+    }
+}
 
 /// The calls that stay on one kind of stack.
 #[derive(Clone, Copy)]

@@ -1,10 +1,7 @@
 //! Functions, their frames and their calls.
 
-use super::names::Names;
-use super::reason::ReasonKind;
-
-/// A function's position in its graph.
-pub(super) type Id = usize;
+use super::names::{Id, Names};
+use super::verdict::ReasonKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Call {

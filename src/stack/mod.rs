@@ -13,7 +13,7 @@
 //! assert_eq!(bound.verdict(), Verdict::Unbounded);
 //! assert_eq!(bound.reasons()[0].annotation(), r#"DEF_STACK_USAGE(BYTES, "sort")"#);
 //!
-//! graph.annotate(&Annotations::new().usage("sort", 512))?;
+//! graph.annotate(&Annotations::new().total_usage("sort", 512))?;
 //! assert_eq!(graph.bound("compute")?.bytes(), Some(560));
 //! # Ok::<(), vertexcost::Error>(())
 //! ```
@@ -23,19 +23,23 @@ mod bound;
 mod components;
 mod depth;
 mod graph;
+mod lookup;
 mod macros;
 mod names;
 #[cfg(feature = "stack")]
 mod read;
 mod reason;
+mod verdict;
 
 pub use annotations::Annotations;
 pub(crate) use annotations::split_names;
-pub use bound::{Bound, Bounds, Frame, Verdict};
+pub use bound::{Bound, Bounds};
+pub use depth::Frame;
 pub use graph::{CallGraph, Function};
 #[cfg(feature = "stack")]
 pub(crate) use read::is_side_file;
-pub use reason::{Reason, ReasonKind};
+pub use reason::Reason;
+pub use verdict::{ReasonKind, Verdict};
 
 /// The header that gives C, C++ and assembly the annotation macros.
 pub const HEADER: &str = include_str!("stack_size_defs.h");

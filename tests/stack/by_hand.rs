@@ -49,8 +49,9 @@ fn each_obstacle_is_named_and_an_annotation_settles_it() {
     assert_eq!(bound.reasons()[0].cycle(), ["a", "b"]);
     assert!(!bound.is_within(u64::MAX, Verdict::Unbounded));
 
-    let totals = Annotations::new().usage("a", 10).usage("vla", 20).usage("memcpy", 30);
-    graph.annotate(&totals.calls("top", ["new"]).usage("new", 40)).unwrap();
+    let totals =
+        Annotations::new().total_usage("a", 10).total_usage("vla", 20).total_usage("memcpy", 30);
+    graph.annotate(&totals.calls_through_pointers("top", ["new"]).total_usage("new", 40)).unwrap();
     assert_eq!(graph.bound("top").unwrap().bytes(), Some(48));
 }
 
@@ -59,7 +60,7 @@ fn a_misspelt_annotation_changes_nothing() {
     let mut graph = CallGraph::new();
     graph.function("kernel").own_usage(8);
     let error =
-        graph.annotate(&Annotations::new().usage("kernel", 99).worker("kernal")).unwrap_err();
+        graph.annotate(&Annotations::new().total_usage("kernel", 99).worker("kernal")).unwrap_err();
     assert_eq!((error.kind(), error.suggestion()), (ErrorKind::UnknownName, Some("kernel")));
     assert_eq!(graph.bound("kernel").unwrap().bytes(), Some(8));
 }

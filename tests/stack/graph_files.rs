@@ -46,9 +46,9 @@ fn a_figure_that_is_not_proved_is_refused() {
 
     let ipu =
         "kind = 'supervisor'\nstack.files = ['poplar-ipu.o']\nstack.entry = '__runCodelet_Rows'";
-    assert!(stacks("C", ipu).unwrap_err().message().contains("accept_conditional"));
+    assert!(stacks("C", ipu).unwrap_err().message().contains("allow_conditional"));
     assert_eq!(
-        stacks("C", &format!("{ipu}\nstack.accept_conditional = true")).unwrap(),
+        stacks("C", &format!("{ipu}\nstack.allow_conditional = true")).unwrap(),
         16 + 6 * 64
     );
 }

@@ -107,7 +107,7 @@ fn statics_stay_apart_and_the_strong_definition_wins() {
     assert!(bytes(&graph("left.o"), "calls_hook") < 100);
 
     let mut graph = graph("left.o right.a");
-    graph.annotate(&Annotations::new().usage("right.o:helper", 1000)).unwrap();
+    graph.annotate(&Annotations::new().total_usage("right.o:helper", 1000)).unwrap();
     assert_eq!([bytes(&graph, "left.o:helper"), bytes(&graph, "right")], [300, 1016]);
 }
 
@@ -164,7 +164,7 @@ fn poplars_encoding() {
 fn an_option_overrides_the_macro() {
     let mut graph = graph("annotated.o");
     assert_eq!(bytes(&graph, "recurses"), 16 + 4096);
-    graph.annotate(&Annotations::new().usage("fibonacci", 100)).unwrap();
+    graph.annotate(&Annotations::new().total_usage("fibonacci", 100)).unwrap();
     assert_eq!(bytes(&graph, "recurses"), 116);
 }
 
@@ -172,10 +172,10 @@ fn an_option_overrides_the_macro() {
 fn the_stored_annotations_open() {
     let stored =
         read_annotations(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/annotations-1.toml"));
-    let expected = Annotations::new().usage("height", 1024).usage("memcpy", 64);
+    let expected = Annotations::new().total_usage("height", 1024).total_usage("memcpy", 64);
     assert_eq!(
         stored.unwrap(),
-        expected.calls("dispatch", ["scale", "sum_rows"]).worker("sum_rows")
+        expected.calls_through_pointers("dispatch", ["scale", "sum_rows"]).worker("sum_rows")
     );
 }
 

@@ -37,9 +37,9 @@ fn a_limit_fails_when_exceeded_or_not_proved() {
         ("annotated.o", "--entry supervises --limit 100", 1),
         ("codelet.o", "--entry balance", 0),
         ("codelet.o", "--entry balance --limit 9999", 1),
-        ("codelet.o", "--entry balance --limit 9999 --accept-conditional", 1),
+        ("codelet.o", "--entry balance --limit 9999 --allow-conditional", 1),
         ("poplar-ipu.o", "--limit 64", 1),
-        ("poplar-ipu.o", "--limit 64 --accept-conditional", 0),
+        ("poplar-ipu.o", "--limit 64 --allow-conditional", 0),
     ] {
         let run = stack(file, options, "");
         assert_eq!((run.status, run.stderr.contains("limit")), (status, status == 1), "{options}");

@@ -6,17 +6,18 @@ use std::ops::Range;
 use object::elf;
 
 use super::code::{self, Findings};
-use super::figures::{Figure, Figures, Known};
+use super::figures::{Figures, Known};
 use super::functions::{Function, Functions};
 use super::image::{File, Image};
 use super::link::{Callee, Definition, Unit};
 use super::notes::{self, Claim, Note};
 use super::records::{self, Record, Subject, WORKER_BIT};
-use super::relocations::{self, Referent};
+use super::relocated_calls::{Referent, possible_calls};
+use super::side_file::Figure;
 use super::{Input, damaged};
 use crate::error::{Error, Result};
 use crate::stack::graph::Node;
-use crate::stack::reason::ReasonKind;
+use crate::stack::verdict::ReasonKind;
 
 pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<'a>> {
     let file = File::parse(input.bytes).map_err(damaged)?;
@@ -29,8 +30,7 @@ pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<
         })
         .collect();
     let functions = Functions::new(&file, &image, |address| recorded.contains(&address))?;
-    let references =
-        if image.is_decoded() { Vec::new() } else { relocations::possible_calls(&file, &image)? };
+    let references = if image.is_decoded() { Vec::new() } else { possible_calls(&file, &image)? };
     let reader = Reader { image, functions, references };
 
     let look_up = figures.of(input);

@@ -5,33 +5,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::Input;
-use super::link::Name;
-use super::side_file::{Entry, SideFile};
+use super::link::{Name, base_name};
+use super::side_file::{Entry, Figure, SideFile};
 use crate::demangle::demangled;
-
-/// A compiler's figure for one frame.
-#[derive(Clone, Copy)]
-pub(super) struct Figure {
-    pub(super) bytes: u64,
-    /// gcc counts the return address and pushed arguments. LLVM does not.
-    pub(super) is_gccs: bool,
-    pub(super) is_dynamic: bool,
-}
-
-impl Figure {
-    pub(super) fn with_return_address(self, return_address: u64) -> u64 {
-        self.bytes.saturating_add(if self.is_gccs { 0 } else { return_address })
-    }
-
-    /// The worst of figures that may each be the right one.
-    pub(super) fn worst(figures: impl Iterator<Item = Self>) -> Option<Self> {
-        figures.reduce(|a, b| Self {
-            bytes: a.bytes.max(b.bytes),
-            is_gccs: a.is_gccs && b.is_gccs,
-            is_dynamic: a.is_dynamic || b.is_dynamic,
-        })
-    }
-}
 
 /// An entry, and the position of its file.
 type Found<'a> = (usize, &'a Entry<'a>);
@@ -77,10 +53,6 @@ pub(super) struct Known<'a> {
 
 fn stem(name: &str) -> PathBuf {
     Path::new(name).with_extension("").components().filter(|c| c.as_os_str() != ".").collect()
-}
-
-pub(super) fn base_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 impl<'a> Figures<'a> {

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use super::figures::base_name;
 use super::notes::{Claim, Note};
 use crate::demangle::demangled;
 use crate::stack::annotations::split_names;
-use crate::stack::graph::{Call, CallGraph, Id, Node};
-use crate::stack::reason::ReasonKind;
+use crate::stack::graph::{Call, CallGraph, Node};
+use crate::stack::names::Id;
+use crate::stack::verdict::ReasonKind;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Binding {
@@ -283,4 +283,8 @@ fn choice<'a>(name: &str, definitions: impl Iterator<Item = &'a Defined<'a>>) ->
         is_choice: true,
         ..Node::default()
     }
+}
+
+pub(super) fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

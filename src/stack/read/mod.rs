@@ -8,6 +8,7 @@ mod image;
 mod link;
 mod notes;
 mod records;
+mod relocated_calls;
 mod relocations;
 mod side_file;
 
@@ -65,7 +66,9 @@ impl CallGraph {
             let read = elf::read(input, &figures);
             linker.add(read.map_err(|error| error.in_file(&input.name, None))?);
         }
-        figures.files_without_object().for_each(|file| linker.add(file.unit(&figures)));
+        figures
+            .files_without_object()
+            .for_each(|file| linker.add(file.unit(|entry| figures.beside(file, entry))));
 
         if !linker.has_sizes() {
             let error = Error::invalid(format!("no function has a stack size; {SIZE_FLAGS}"));

@@ -3,11 +3,34 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::figures::{Figure, Figures};
 use super::link::{Binding, Callee, Definition, Name, Unit};
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::stack::graph::Node;
-use crate::stack::reason::ReasonKind;
+use crate::stack::verdict::ReasonKind;
+
+/// A compiler's figure for one frame.
+#[derive(Clone, Copy)]
+pub(super) struct Figure {
+    pub(super) bytes: u64,
+    /// gcc counts the return address and pushed arguments. LLVM does not.
+    pub(super) is_gccs: bool,
+    pub(super) is_dynamic: bool,
+}
+
+impl Figure {
+    pub(super) fn with_return_address(self, return_address: u64) -> u64 {
+        self.bytes.saturating_add(if self.is_gccs { 0 } else { return_address })
+    }
+
+    /// The worst of figures that may each be the right one.
+    pub(super) fn worst(figures: impl Iterator<Item = Self>) -> Option<Self> {
+        figures.reduce(|a, b| Self {
+            bytes: a.bytes.max(b.bytes),
+            is_gccs: a.is_gccs && b.is_gccs,
+            is_dynamic: a.is_dynamic || b.is_dynamic,
+        })
+    }
+}
 
 /// One function that a side file describes.
 pub(super) struct Entry<'a> {
@@ -50,14 +73,14 @@ impl<'a> SideFile<'a> {
         Ok(Self { name, has_calls, entries })
     }
 
-    /// Its functions, when no object has their code.
-    pub(super) fn unit(&'a self, figures: &Figures<'a>) -> Unit<'a> {
+    /// Its functions, when no object has their code. `beside` has the figures of its other files.
+    pub(super) fn unit(&'a self, beside: impl Fn(&Entry<'a>) -> Option<Figure>) -> Unit<'a> {
         // Nothing says that the code is not for x86-64.
         const RETURN_ADDRESS: u64 = 8;
         const RED_ZONE: u64 = 128;
         let positions: HashMap<_, _> = self.entries.iter().map(|e| e.name).zip(0..).collect();
         let definition = |entry: &Entry<'a>| {
-            let figure = entry.figure.or_else(|| figures.beside(self, entry));
+            let figure = entry.figure.or_else(|| beside(entry));
             let callee = |&name: &&'a str| match positions.get(name) {
                 Some(&own) if self.entries[own].has_prefix => Callee::OwnOrStrong(own, name),
                 Some(&own) => Callee::Own(own),
