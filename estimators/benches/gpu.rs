@@ -6,7 +6,9 @@ use std::hint::black_box;
 use criterion::{Criterion, criterion_group, criterion_main};
 use vertexcost::Target;
 
-const KERNELS: [(&str, &str, &[(&str, u64)]); 5] = [
+type Settings = &'static [(&'static str, u64)];
+
+const KERNELS: [(&str, &str, Settings); 5] = [
     ("Kernel", "", &[("bytes", 1 << 26), ("flops", 1 << 28), ("blocks", 20_000)]),
     ("Stream", "<float>", &[("elements", 5_000_000)]),
     ("Elementwise", "<GELU,float>", &[("elements", 5_000_000)]),
