@@ -34,6 +34,17 @@ fn every_bad_observation_is_reported_with_its_line() {
 }
 
 #[test]
+fn a_header_without_an_observation_is_one_error() {
+    for unused in ["Zeit,Lauf", "Zeit,Streuung [µs]", "Start [s],Ende [s]"] {
+        let run = on_add(&["calibrate", "-"], &format!("Messung\nn,{unused}\n10,1,2\n20,3,4\n"));
+        let seen =
+            format!(":2: no column is an observation among `n`, `{}`", unused.replace(',', "`, `"));
+        assert!(run.stderr.contains(&seen) && run.stderr.contains("`time (us)`"), "{}", run.stderr);
+        assert_eq!((run.status, run.stderr.lines().count()), (2, 1));
+    }
+}
+
+#[test]
 fn every_estimating_command_applies_a_calibration() {
     let folder = tempfile::tempdir().unwrap();
     let graph = folder.path().join("graph.toml");

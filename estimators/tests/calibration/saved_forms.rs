@@ -39,6 +39,8 @@ fn other_spellings_give_the_clean_file_s_samples() {
         "# n, time_us\n10, 0.25\n# 20,9\n2048 , 1250.5\n",
         "TIME (µS),N (elements)\n0.25,10\n1250.5,2048\n",
         "n,Mean time [μs],stddev (us)\n10,0.25,1\n2048,1250.5,2\n",
+        "n;Zeit [µs]\n10;0,25\n2.048;1.250,5\n",
+        ",n,durée (ms)\n0,10,0.00025\n1,2048,1.2505\n",
         "n,DurationNs\n10,250\n2048,1250500\n",
         "n,time (mS)\n10,0.00025\n2048,1.2505\n",
         ",n,time_us,notes\n0,10,0.25,\"two\nlines\"\n1,2048,1250.5,\n",

@@ -120,9 +120,31 @@ impl Column {
     }
 }
 
+/// The unit of a heading in any language that ends in a bracketed time, such as `Zeit [µs]`.
+fn bracketed_time(heading: &str) -> Option<Unit> {
+    let (_, inside) = heading.strip_suffix([')', ']'])?.rsplit_once(['(', '['])?;
+    let words = words(inside);
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    unit(&words).filter(|unit| matches!(unit, Unit::Time(..)))
+}
+
+/// What each heading means, unchecked. A time under an unknown name is the observation only if no
+/// other column could be, since it might be a spread or a time stamp.
+pub(super) fn named_columns(headings: &[String], space: Option<&Space>) -> Vec<Column> {
+    let mut columns: Vec<_> = headings.iter().map(|it| Column::named(it, space)).collect();
+    let mut candidates = columns.iter_mut().zip(headings).filter(|(column, heading)| {
+        matches!(column, Column::Unknown | Column::BareTime | Column::Observation(_))
+            && !heading.is_empty()
+    });
+    if let (Some((column, heading)), None) = (candidates.next(), candidates.next()) {
+        *column = bracketed_time(heading).map_or(*column, Column::Observation);
+    }
+    columns
+}
+
 /// What each heading means for one codelet.
 pub(super) fn columns(headings: &[String], space: &Space) -> Result<Vec<Column>> {
-    let columns: Vec<_> = headings.iter().map(|it| Column::named(it, Some(space))).collect();
+    let columns = named_columns(headings, Some(space));
     let is_observed = columns.iter().any(|column| matches!(column, Column::Observation(_)));
     let parameters = space.parameters().iter().enumerate();
     let absent = parameters.filter(|&(place, _)| !columns.contains(&Column::Parameter(place)));

@@ -95,8 +95,17 @@ impl<'a> SampleReader<'a> {
         self
     }
 
-    /// The samples that have a usable observation. `refuse` is told of every other line.
+    /// The samples that have a usable observation. `refuse` is told of every other line, or once
+    /// of a header that has no column for them.
     pub(crate) fn measurements(&mut self, mut refuse: impl FnMut(Error)) -> Vec<Sample> {
+        let header = self.start().and_then(|()| match &self.state {
+            State::Csv(table) => table.require_observations(&self.name),
+            _ => Ok(()),
+        });
+        if let Err(error) = header {
+            refuse(error);
+            return Vec::new();
+        }
         let measured = |sample: Sample| sample.measurement().map(|_| sample);
         self.filter_map(|sample| sample.and_then(measured).map_err(&mut refuse).ok()).collect()
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::cells::{Cells, SEPARATORS};
-use super::columns::{Column, columns};
+use super::columns::{Column, columns, named_columns};
 use super::lines::{Lines, MOST_LINE_BYTES};
 use super::numbers::{DecimalMark, Notation};
 use super::resolver::{Resolver, TargetText};
@@ -16,6 +16,7 @@ use crate::number::Number;
 use crate::study::{Observation, Sample};
 
 const MOST_COLUMNS: usize = 4096;
+const MOST_NAMED: usize = 16;
 const LONGEST_HEADER: usize = 1 << 18;
 
 /// What the first lines of a file are.
@@ -61,6 +62,7 @@ pub(super) struct Table {
     cells: Cells,
     headings: Vec<String>,
     header_line: u64,
+    has_observations: bool,
     /// The columns that name the codelet and the target.
     naming: [Option<usize>; 2],
     /// What the columns mean for the last row's codelet.
@@ -89,7 +91,7 @@ impl Table {
         }
         let headings: Vec<_> = cells.iter().map(Cow::into_owned).collect();
         let space = resolver.model.as_ref().map(CostModel::space);
-        let named: Vec<_> = headings.iter().map(|it| Column::named(it, space)).collect();
+        let named = named_columns(&headings, space);
         let naming =
             [Column::Codelet, Column::Target].map(|it| named.iter().position(|&n| n == it));
         // What would fail every row is said once.
@@ -105,11 +107,27 @@ impl Table {
             cells,
             headings,
             header_line: lines.number(),
+            has_observations: named.iter().any(|it| matches!(it, Column::Observation(_))),
             naming,
             columns: None,
             notation: Notation { known, usual },
             ignored: BTreeSet::new(),
         })
+    }
+
+    /// Blames the header if no row could have an observation.
+    pub(super) fn require_observations(&self, file: &str) -> Result<()> {
+        if self.has_observations {
+            return Ok(());
+        }
+        let seen: Vec<_> = self.headings.iter().take(MOST_NAMED).map(|it| excerpt(it)).collect();
+        let message = format!(
+            "no column is an observation among `{}`{}; name one `time (us)` (or ns, ms, s), \
+             `clock cycles` or `cycles`",
+            seen.join("`, `"),
+            if self.headings.len() > MOST_NAMED { " and the rest" } else { "" }
+        );
+        Err(Error::new(ErrorKind::Syntax, message).in_file(file, Some(self.header_line)))
     }
 
     /// Splits the row that starts on the current line; false if it holds no sample.
