@@ -199,6 +199,11 @@ impl<'a> Field<'a> {
         self.constants_in(0..self.slot.elements)
     }
 
+    /// Every known value, whatever the rank.
+    pub(crate) fn known_values(self) -> impl Iterator<Item = f64> + 'a {
+        self.slot.values.iter().map(|number| number.as_f64())
+    }
+
     /// The layout of the outer (level 0) or inner (level 1) vector on `target`; `None` for a
     /// scalar or a `VectorList`.
     ///

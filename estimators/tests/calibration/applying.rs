@@ -2,7 +2,9 @@
 
 use vertexcost::file::{parse_calibration, read_calibration, write_calibration};
 use vertexcost::study::{Observation, Sample, calibrate, score};
-use vertexcost::{Calibration, Cost, CostModel, Estimate, Registry, Result, Target};
+use vertexcost::{
+    Calibration, Codelet, Cost, CostModel, Count, Estimate, Kind, Registry, Result, Target, Vertex,
+};
 
 use crate::models::{grid, linear, machine, mk2, model, roofline, sample};
 use crate::support::root;
@@ -53,6 +55,31 @@ fn an_estimate_outside_the_fitted_range_has_a_caveat() {
     for outside in [[29, 30], [500_001, 500_000], [600_000, 30]] {
         assert!(caveats(&model, outside, &mk2()).starts_with("extrapolated"));
     }
+}
+
+#[test]
+fn the_values_of_a_constant_vector_have_a_range_too() {
+    let fields = ["Input<Vector<float>> in", "Vector<unsigned> dims"];
+    let codelet = Codelet::new("Slices", Kind::Worker, fields).unwrap();
+    let model = CostModel::new(codelet.clone(), |vertex: &Vertex, _: &Target| {
+        let width: Count = vertex.field("dims")?.constants()?.counts().sum();
+        Ok(Cost::new().term("loads", vertex.field("in")?.size() * width))
+    });
+    let vertex =
+        |size: u64, dim: u64| codelet.vertex(|v| v.size("in", size).values("dims", [dim])).unwrap();
+    let samples = [(1, 8), (200, 8), (200, 32)].map(|(size, dim)| {
+        let sample = Sample::new(&model, vertex(size, dim), &mk2());
+        sample.with_observation(Observation::Cycles((size * dim + 9) as f64)).unwrap()
+    });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write_calibration(file.path(), calibrate(&samples).unwrap().calibration()).unwrap();
+    let (model, target) =
+        (model.calibrated(&read_calibration(file.path()).unwrap()).unwrap(), mk2());
+    let caveats = |vertex: &Vertex| model.estimate(vertex, &target).unwrap().caveats().count();
+    let vertices = [4, 8, 20, 32, 512].map(|dim| vertex(5, dim));
+    assert_eq!(vertices.each_ref().map(caveats), [1, 0, 0, 0, 1]);
+    let allocations = allocation_counter::measure(|| assert_eq!(caveats(&vertices[2]), 0));
+    assert_eq!(allocations.count_total, 0);
 }
 
 #[test]

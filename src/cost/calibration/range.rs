@@ -24,6 +24,9 @@ pub(crate) struct FittedRange {
     /// The elements of each vector, and the value of each constant scalar.
     #[serde(default)]
     fields: BTreeMap<String, Span>,
+    /// The values in each constant vector.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    values: BTreeMap<String, Span>,
 }
 
 fn magnitude(field: Field<'_>) -> Option<f64> {
@@ -31,6 +34,11 @@ fn magnitude(field: Field<'_>) -> Option<f64> {
         0 => field.is_constant().then(|| field.value().ok())?,
         _ => Some(field.element_count().as_f64()),
     }
+}
+
+/// A scalar's value is its [`magnitude`], and a file could not hold a range that is not finite.
+fn vector_values(field: Field<'_>) -> impl Iterator<Item = Option<f64>> {
+    field.known_values().filter(move |value| field.rank() > 0 && value.is_finite()).map(Some)
 }
 
 fn launch_sizes(vertex: &Vertex) -> [Option<f64>; 2] {
@@ -41,6 +49,12 @@ fn launch_sizes(vertex: &Vertex) -> [Option<f64>; 2] {
 fn widened(span: Option<Span>, value: Option<f64>) -> Option<Span> {
     let Some(value) = value else { return span };
     Some(span.map_or([value; 2], |[least, most]| [least.min(value), most.max(value)]))
+}
+
+/// Packed lists hold small negative numbers that wrap, so that 65535 may turn up between samples
+/// that reached only 65534.
+fn loosened(&[least, most]: &Span) -> Span {
+    [least - 0.01 * least.abs(), most + 0.01 * most.abs()]
 }
 
 fn holds(span: Option<Span>, value: Option<f64>) -> bool {
@@ -56,13 +70,15 @@ impl FittedRange {
         for field in vertex.fields()? {
             let span = widened(self.fields.get(field.name()).copied(), magnitude(field));
             self.fields.extend(span.map(|span| (field.name().to_owned(), span)));
+            let span = vector_values(field).fold(self.values.get(field.name()).copied(), widened);
+            self.values.extend(span.map(|span| (field.name().to_owned(), span)));
         }
         Ok(())
     }
 
     pub(super) fn check(&self) -> Result<()> {
         let spans = [self.cycles, self.blocks, self.block_threads].into_iter().flatten();
-        let mut spans = spans.chain(self.fields.values().copied());
+        let mut spans = spans.chain(self.fields.values().chain(self.values.values()).copied());
         match spans.find(|[least, most]| !least.le(most)) {
             Some(span) => Err(Error::invalid(format!("a range is [least, most], not {span:?}"))),
             None => Ok(()),
@@ -71,13 +87,15 @@ impl FittedRange {
 
     pub(super) fn resolve(&self, codelet: &Codelet) -> Result<CodeletRange> {
         let known = || codelet.fields().iter().map(|field| field.name());
-        if let Some(name) = self.fields.keys().find(|name| !known().any(|known| known == *name)) {
+        let mut names = self.fields.keys().chain(self.values.keys());
+        if let Some(name) = names.find(|name| !known().any(|known| known == *name)) {
             return Err(Error::unknown("calibrated field", name, known()));
         }
         Ok(CodeletRange {
             cycles: self.cycles,
             launch: [self.blocks, self.block_threads],
             fields: known().map(|name| self.fields.get(name).copied()).collect(),
+            values: known().map(|name| self.values.get(name).map(loosened)).collect(),
         })
     }
 }
@@ -87,14 +105,20 @@ pub(super) struct CodeletRange {
     cycles: Option<Span>,
     launch: [Option<Span>; 2],
     fields: Vec<Option<Span>>,
+    values: Vec<Option<Span>>,
 }
 
 impl CodeletRange {
     pub(super) fn contains(&self, vertex: &Vertex, cycles: u64) -> Result<bool> {
         let mut launch = self.launch.iter().zip(launch_sizes(vertex));
-        let mut fields = self.fields.iter().zip(vertex.fields()?);
+        let mut fields = self.fields.iter().zip(&self.values).zip(vertex.fields()?);
+        let holds_values = |span: Option<Span>, field| {
+            span.is_none() || vector_values(field).all(|value| holds(span, value))
+        };
         Ok(holds(self.cycles, Some(cycles as f64))
             && launch.all(|(&span, size)| holds(span, size))
-            && fields.all(|(&span, field)| holds(span, magnitude(field))))
+            && fields.all(|((&span, &values), field)| {
+                holds(span, magnitude(field)) && holds_values(values, field)
+            }))
     }
 }
