@@ -49,6 +49,7 @@ impl fmt::Display for Fit {
         if unseen.is_none() {
             writeln!(f, "not cross-validated: the error on other sizes is unknown")?;
         }
-        self.after().write_worst(f, MOST_WORST)
+        self.after().write_worst(f, MOST_WORST)?;
+        self.warnings().iter().try_for_each(|it| writeln!(f, "warning: {}", printable(it)))
     }
 }

@@ -34,6 +34,29 @@ fn short_convolutions_predict_long_ones() {
     assert_eq!(after["caveats"]["extrapolated: outside the range that was calibrated"], 48);
 }
 
+/// Its worklists hold offsets and lengths that wrap, whose values the calibration also records.
+#[test]
+fn no_convolution_between_the_samples_is_extrapolated() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let file = file.path().to_str().unwrap();
+    let run =
+        |arguments: &[&str], input| vertexcost(&[arguments, &CONVOLUTION].concat(), input).json();
+    let fit = run(&["calibrate", "examples/conv_short.csv", "-o", file], "");
+    assert_eq!(fit["warnings"], serde_json::json!([]));
+    // 18 positions are estimated at fewer cycles than any sample, which earns the caveat.
+    let between = (16..=768).filter(|&positions| positions != 18);
+    let rows: String = between.map(|positions| format!("{positions},1\n")).collect();
+    let input = format!("positions,cycles\n{rows}");
+    let score = run(&["score", "-", "--calibration", file], &input);
+    assert_eq!(score["samples"], 752);
+    assert!(!score["caveats"].to_string().contains("extrapolated"), "{}", score["caveats"]);
+
+    // A worker's one position is stored as 65534, and two as 65535.
+    run(&["calibrate", "-", "-o", file], "positions,cycles\n6,400\n600,2800");
+    let score = run(&["score", "-", "--calibration", file], "positions,cycles\n17,1");
+    assert!(!score["caveats"].to_string().contains("extrapolated"), "{}", score["caveats"]);
+}
+
 #[test]
 fn one_addition_gives_an_overhead_and_keeps_the_slope() {
     let folder = tempfile::tempdir().unwrap();

@@ -6,6 +6,7 @@ mod support;
 mod applying;
 mod commands;
 mod hardware;
+mod hidden_resources;
 mod models;
 mod planted;
 mod saved_forms;

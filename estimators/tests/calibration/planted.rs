@@ -12,7 +12,7 @@ fn fitted<'a>(fit: &'a Fit, name: &str) -> &'a FittedValue {
 }
 
 #[track_caller]
-fn assert_near(fit: &Fit, name: &str, planted: f64, within: f64) {
+pub(crate) fn assert_near(fit: &Fit, name: &str, planted: f64, within: f64) {
     let value = fitted(fit, name).value();
     assert!((value / planted - 1.0).abs() <= within, "{name} is {value}, not {planted}\n{fit}");
 }
@@ -161,6 +161,26 @@ fn cross_validation_does_not_test_on_repeats_of_what_it_saw() {
     assert!(fit.after().max_error_percent() < 0.1, "{fit}");
     assert!(fit.cross_validated().unwrap().mean_error_percent() > 50.0, "{fit}");
     assert!(calibrate(&[&samples[0]; 3].map(Sample::clone)).unwrap().cross_validated().is_none());
+}
+
+#[test]
+fn a_wrong_unit_and_extreme_scales_are_warned_of() {
+    let warnings = |truth: fn(f64, f64) -> f64| {
+        let fit = quick().fit(&grid(&linear(), &mk2(), truth)).unwrap();
+        assert!(
+            fit.warnings().iter().all(|it| fit.to_string().contains(&format!("warning: {it}")))
+        );
+        assert_eq!(
+            serde_json::to_value(&fit).unwrap()["warnings"],
+            serde_json::json!(fit.warnings())
+        );
+        fit.warnings().join("\n")
+    };
+    assert_eq!(warnings(|a, b| 300.0 + 5.0 * a + 4.0 * b), "");
+    assert!(warnings(|a, b| 6.0 * (100.0 + 2.0 * a + 3.0 * b)).contains("6 times higher"));
+    assert!(warnings(|a, b| (100.0 + 2.0 * a + 3.0 * b) / 1e3).contains("1000 times lower"));
+    assert!(warnings(|_, b| 100.0 + 3.0 * b).contains("`loads` of `Linear` is scaled by 0"));
+    assert!(warnings(|a, b| 100.0 + 2.0 * a + 90.0 * b).contains("is scaled by 30,"));
 }
 
 #[test]

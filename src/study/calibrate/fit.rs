@@ -64,6 +64,8 @@ record! {
         after: Score => &Score,
         /// What to apply or save.
         calibration: Calibration => &Calibration,
+        /// Reasons to doubt it, such as measurements that seem to be in another unit.
+        warnings: Vec<String> => &[String],
     }
     private {
         cross_validated: Option<Score>,

@@ -5,8 +5,10 @@ mod linear;
 mod loss;
 mod options;
 mod problem;
+mod restarts;
 mod solver;
 mod unknown;
+mod warnings;
 
 use std::collections::BTreeSet;
 
@@ -83,7 +85,8 @@ impl Calibrator {
             true => Some(cross_validate(&problems, &folds, &before, &progress)?),
             false => None,
         };
-        Ok(Fit { values, before, after, calibration, cross_validated })
+        let warnings = warnings::warnings(&before, &values);
+        Ok(Fit { values, before, after, calibration, warnings, cross_validated })
     }
 }
 

@@ -1,5 +1,6 @@
 //! What there is to fit, and what the samples cost at any position.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use ndarray::Array2;
@@ -16,6 +17,11 @@ const MOST_UNKNOWNS: usize = 500;
 const PROBES: [f64; 5] = [0.9, 0.25, 4.0, 1.0 / 64.0, 64.0];
 /// Wide enough to step over the rounding of terms and the corners of overlapping resources.
 const DERIVATIVE_STEP: f64 = 1.0 / 256.0;
+/// Each term is rounded to whole cycles, which shows once the terms are scaled apart. In a row of
+/// few cycles that would swamp a short step, and pass for knowledge of the parameters.
+const WIDE_STEP: f64 = 1.0 / 16.0;
+const FEW_CYCLES: f64 = 2000.0;
+const SCALED_APART: f64 = 0.02;
 
 /// A sample, ready to be costed many times.
 #[derive(Clone, Copy)]
@@ -65,6 +71,7 @@ pub(super) struct Problem<'a> {
     pub(super) loss: Loss,
     target: &'a Target,
     codelets: Vec<Places>,
+    passes: Cell<usize>,
 }
 
 /// The squared error near one position, as JᵀJ and Jᵀr.
@@ -165,7 +172,13 @@ impl<'a> Problem<'a> {
             );
             return Err(Error::new(ErrorKind::TooLarge, message));
         }
-        Ok(Self { rows, unknowns, parameters, loss: options.loss, target, codelets })
+        let passes = Cell::new(0);
+        Ok(Self { rows, unknowns, parameters, loss: options.loss, target, codelets, passes })
+    }
+
+    /// The work so far: how many times a set of rows has been costed.
+    pub(super) fn passes(&self) -> usize {
+        self.passes.get()
     }
 
     fn target_at(&self, positions: &[f64]) -> Result<Target> {
@@ -203,6 +216,7 @@ impl<'a> Problem<'a> {
     /// The calibrated cycles of each row.
     pub(super) fn predictions(&self, rows: &[Row<'_>], positions: &[f64]) -> Result<Vec<f64>> {
         let target = self.target_at(positions)?;
+        self.passes.set(self.passes() + 1);
         let predict = |row: &Row<'_>| {
             self.predict(row, &target, positions, |_, _| ()).map_err(|it| row.sample.blame(it))
         };
@@ -231,8 +245,10 @@ impl<'a> Problem<'a> {
                 let value = parameter.value(positions[place] + step);
                 Some((step, target.clone().with_parameter(&parameter.name, value).ok()?))
             };
-            nudges.push((place, [DERIVATIVE_STEP, -DERIVATIVE_STEP].map(nudged)));
+            let [short, wide] = [DERIVATIVE_STEP, WIDE_STEP].map(|step| [step, -step].map(nudged));
+            nudges.push((place, short, wide));
         }
+        self.passes.set(self.passes() + 1 + nudges.len());
 
         let size = self.unknowns.len();
         let (mut curvature, mut gradient) = (Array2::zeros((size, size)), vec![0.0; size]);
@@ -240,10 +256,17 @@ impl<'a> Problem<'a> {
         for row in rows {
             slopes.clear();
             let cycles = self.predict(row, &target, positions, |at, by| slopes.push((at, by)))?;
-            for (place, either_way) in &nudges {
-                let slope = either_way.iter().flatten().find_map(|(step, target)| {
-                    Some((self.predict(row, target, positions, |_, _| ()).ok()? - cycles) / step)
-                });
+            let mut scales = self.codelets[row.codelet].scales.iter();
+            let is_coarse =
+                cycles < FEW_CYCLES && scales.any(|&(_, at)| positions[at].abs() > SCALED_APART);
+            let towards = |nudge: &Option<(f64, Target)>| {
+                let (step, target) = nudge.as_ref()?;
+                Some((self.predict(row, target, positions, |_, _| ()).ok()? - cycles) / step)
+            };
+            for (place, short, [up, down]) in &nudges {
+                let across = || Some(f64::midpoint(towards(up)?, towards(down)?));
+                let slope = is_coarse.then(across).flatten();
+                let slope = slope.or_else(|| short.iter().find_map(towards));
                 slopes.extend(slope.map(|slope| (*place, slope)));
             }
             slopes.retain(|(_, slope)| slope.abs() > 1e-11 * cycles);

@@ -1,12 +1,18 @@
 //! Damped least squares within bounds, with a pull towards the defaults that fades with the noise.
 
-use super::FittedKind;
 use super::linear::Factor;
 use super::problem::{Linearised, Problem, Row};
+use super::{FittedKind, restarts};
 use crate::error::Result;
 
 const MOST_STEPS: usize = 60;
 const MOST_SEARCHES: usize = 4;
+/// A restart that is not ahead after these steps is given up.
+const RESTART_STEPS: usize = 10;
+/// What a restart must gain, in variances. Less could be the luck of the noise.
+const CLEAR_GAIN: f64 = 4.0;
+/// Divided by the parameters, the passes that restarts may always take: a small fit is cheap.
+const SPARE_PASSES: usize = 8000;
 /// No parameter changes by more than e to this power in one step.
 const LONGEST_STEP: f64 = 1.0;
 /// The relative noise that is never ruled out, and that assumed with no samples to spare.
@@ -14,6 +20,8 @@ const LEAST_NOISE: f64 = 1e-5;
 const ASSUMED_NOISE: f64 = 0.01;
 /// With less of its effect left unexplained by the others, an unknown is a copy of them.
 const DISTINCT: f64 = 1e-9;
+/// The standard error above which a scale may only be mimicking the parameters.
+const LOOSE_SCALE: f64 = 0.03;
 
 /// A fit under way.
 #[derive(Clone)]
@@ -31,23 +39,39 @@ pub(super) struct Solver<'a> {
 impl<'a> Solver<'a> {
     /// Fits `rows`, which are some or all of the problem's.
     pub(super) fn solve(problem: &'a Problem<'a>, rows: &'a [Row<'a>]) -> Result<Self> {
-        let positions: Vec<_> = problem.unknowns.iter().map(|it| it.clamp(0.0)).collect();
-        let misfit = problem.misfit(rows, &positions);
-        let variance = (misfit / rows.len() as f64).clamp(LEAST_NOISE * LEAST_NOISE, 0.01);
-        let mut solver = Self { problem, rows, positions, free: Vec::new(), misfit, variance };
+        let defaults = problem.unknowns.iter().map(|it| it.clamp(0.0)).collect();
+        let mut solver = Self::at(problem, rows, defaults, Vec::new());
         let all = 0..problem.unknowns.len();
         // The parameters go before the scales, which could otherwise mimic them and trap the fit.
         if problem.parameters > 0 {
             let is_scale = |place: usize| problem.unknowns[place].kind == FittedKind::Scale;
             solver.free = all.clone().filter(|&place| !is_scale(place)).collect();
-            solver.settle()?;
+            let work = solver.settle()?;
+            solver.escape(work)?;
         }
         if solver.free.len() < all.len() {
+            let unscaled = solver.misfit;
             solver.free = all.collect();
-            solver.settle()?;
+            let work = solver.settle()?;
+            // Where scales matter this much, the parameters were chosen on a wrong picture.
+            if problem.parameters > 0 && solver.misfit < 0.7 * unscaled {
+                solver.escape(work)?;
+            }
         }
         solver.restore_unidentified()?;
+        solver.restore_mimics()?;
         Ok(solver)
+    }
+
+    fn at(
+        problem: &'a Problem<'a>,
+        rows: &'a [Row<'a>],
+        positions: Vec<f64>,
+        free: Vec<usize>,
+    ) -> Self {
+        let misfit = problem.misfit(rows, &positions);
+        let variance = (misfit / rows.len() as f64).clamp(LEAST_NOISE * LEAST_NOISE, 0.01);
+        Self { problem, rows, positions, free, misfit, variance }
     }
 
     fn pull(&self, place: usize) -> f64 {
@@ -75,21 +99,56 @@ impl<'a> Solver<'a> {
         self.problem.linearise(self.rows, &self.positions, &self.free)
     }
 
-    fn settle(&mut self) -> Result<()> {
-        self.descend(true)?;
+    /// Goes to the nearest minimum, and says how many passes that took.
+    fn settle(&mut self) -> Result<usize> {
+        let before = self.problem.passes();
+        self.descend(MOST_STEPS, true)?;
         for _ in 0..MOST_SEARCHES {
             if !self.search() {
                 break;
             }
-            self.descend(true)?;
+            self.descend(MOST_STEPS, true)?;
+        }
+        Ok(self.problem.passes() - before)
+    }
+
+    /// Moves to better minima until no restart finds one, or `work` has been spent over again.
+    fn escape(&mut self, work: usize) -> Result<()> {
+        let limit = self.problem.passes() + work.max(SPARE_PASSES / self.problem.parameters);
+        while let Some(better) = self.better_restart(limit)? {
+            *self = better;
+            self.settle()?;
         }
         Ok(())
     }
 
+    fn better_restart(&self, limit: usize) -> Result<Option<Self>> {
+        let (problem, margin) = (self.problem, CLEAR_GAIN * self.variance);
+        if self.misfit < margin || problem.passes() >= limit {
+            return Ok(None);
+        }
+        // Those that matter least here go first: their resource may be hidden behind another.
+        let curvature = self.linearise()?.curvature;
+        let mut parameters: Vec<_> = (0..problem.parameters).collect();
+        parameters.sort_by(|&a, &b| curvature[[a, a]].total_cmp(&curvature[[b, b]]));
+        let to_beat = self.objective(self.misfit, &self.positions) - margin;
+        let starts = restarts::starts(problem, self.rows, self.positions.clone(), parameters);
+        for start in starts.take_while(|_| problem.passes() < limit) {
+            let mut trial = Self::at(problem, self.rows, start, self.free.clone());
+            if trial.misfit.is_finite() {
+                trial.descend(RESTART_STEPS, true)?;
+                if self.objective(trial.misfit, &trial.positions) < to_beat {
+                    return Ok(Some(trial));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// Levenberg and Marquardt's method.
-    fn descend(&mut self, learns_noise: bool) -> Result<()> {
+    fn descend(&mut self, most_steps: usize, learns_noise: bool) -> Result<()> {
         let mut damping = 1e-4;
-        for _ in 0..MOST_STEPS {
+        for _ in 0..most_steps {
             let local = self.linearise()?;
             let gain = (0..8).find_map(|_| {
                 let gain = self.try_move(self.step(&local, damping), 0.0);
@@ -206,6 +265,26 @@ impl<'a> Solver<'a> {
         }
     }
 
+    /// Scales can rise together as the parameters fall. The rounding of terms can hide that from
+    /// the curvature, so the largest scale that looks loose is put to the test of a fit without it.
+    fn restore_mimics(&mut self) -> Result<()> {
+        while self.free.iter().any(|&place| place < self.problem.parameters) {
+            let local = self.linearise()?;
+            let (errors, weight) = (self.errors(&local), |it: usize| local.curvature[[it, it]]);
+            let is_loose = |&place: &usize| {
+                let alone = (self.variance / weight(place)).sqrt();
+                self.problem.unknowns[place].kind == FittedKind::Scale
+                    && errors[place].is_some_and(|error| error > LOOSE_SCALE.max(10.0 * alone))
+            };
+            let loose = self.free.iter().copied().filter(is_loose);
+            match loose.max_by(|&a, &b| weight(a).total_cmp(&weight(b))) {
+                Some(place) if self.try_restoring(&[place])? => {}
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
     /// Few are ever needed, so halving finds them in few fits.
     fn restore_unless_needed(&mut self, places: &[usize], needed: &mut Vec<usize>) -> Result<()> {
         if places.is_empty() || self.try_restoring(places)? {
@@ -233,7 +312,7 @@ impl<'a> Solver<'a> {
             if trial.misfit.is_infinite() {
                 return Ok(false);
             }
-            trial.descend(false)?;
+            trial.descend(MOST_STEPS, false)?;
         }
         let is_as_good = trial.misfit <= self.misfit + 2.0 * self.variance;
         if is_as_good {
@@ -244,14 +323,17 @@ impl<'a> Solver<'a> {
 
     /// The standard error of each free unknown's position, if there are rows to spare for it.
     pub(super) fn standard_errors(&self) -> Result<Vec<Option<f64>>> {
-        let local = self.linearise()?;
+        Ok(self.errors(&self.linearise()?))
+    }
+
+    fn errors(&self, local: &Linearised) -> Vec<Option<f64>> {
         let mut errors = vec![None; self.positions.len()];
-        if self.spare_rows(&local) >= 0.5 {
+        if self.spare_rows(local) >= 0.5 {
             let factor = Factor::of(&local.curvature, self.free.clone(), |place| self.pull(place));
             for &place in &self.free {
                 errors[place] = Some((self.variance * factor.inverse_diagonal(place)).sqrt());
             }
         }
-        Ok(errors)
+        errors
     }
 }

@@ -1,0 +1,45 @@
+//! Signs that a fit is making up for a wrong unit or a wrong model.
+
+use super::{FittedKind, FittedValue, significant};
+use crate::study::Score;
+
+/// A model that is off by this factor more likely has measurements in another unit.
+const SUSPECT_FACTOR: f64 = 3.0;
+/// A scale beyond this factor, either way, no longer corrects its term but replaces it.
+const SUSPECT_SCALE: f64 = 10.0;
+
+pub(super) fn warnings(before: &Score, values: &[FittedValue]) -> Vec<String> {
+    wrong_unit(before).into_iter().chain(values.iter().filter_map(extreme_scale)).collect()
+}
+
+fn wrong_unit(before: &Score) -> Option<String> {
+    let predictions = before.predictions().iter().filter(|it| it.predicted() > 0.0);
+    let mut ratios: Vec<_> = predictions.map(|it| it.observed() / it.predicted()).collect();
+    ratios.sort_by(f64::total_cmp);
+    let median = *ratios.get(ratios.len() / 2)?;
+    let (factor, way) = if median > 1.0 { (median, "higher") } else { (1.0 / median, "lower") };
+    (factor >= SUSPECT_FACTOR).then(|| {
+        format!(
+            "the measurements are typically {} times {way} than the uncalibrated estimates; check \
+             their unit (`cycles` of a worker or `clock cycles`, ms or us) and the target's clock",
+            significant(factor, 2)
+        )
+    })
+}
+
+fn extreme_scale(fitted: &FittedValue) -> Option<String> {
+    // Noise alone can take a small term to 0, and then its uncertainty says so.
+    let is_sure = fitted.uncertainty.is_none_or(|error| (fitted.value - 1.0).abs() > 2.0 * error);
+    let is_usual = (1.0 / SUSPECT_SCALE..=SUSPECT_SCALE).contains(&fitted.value);
+    if fitted.kind != FittedKind::Scale || is_usual || !is_sure {
+        return None;
+    }
+    let effect = if fitted.value < 1.0 { "all but removes it" } else { "is no small correction" };
+    Some(format!(
+        "the term `{}` of `{}` is scaled by {}, which {effect}; the model or a parameter may be \
+         wrong, so distrust estimates unlike the samples",
+        fitted.name,
+        fitted.codelet()?,
+        significant(fitted.value, 2)
+    ))
+}
