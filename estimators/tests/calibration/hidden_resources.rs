@@ -1,7 +1,7 @@
 //! Fits in which one overlapping resource can hide another, and trap a plain descent.
 
-use vertexcost::study::{Calibrator, Sample, calibrate};
-use vertexcost::{Cost, Target};
+use vertexcost::study::{Calibrator, Observation, Sample, calibrate};
+use vertexcost::{Codelet, Cost, CostModel, Kind, Target, Vertex};
 
 use crate::models::{mk2, model, noise, sample};
 use crate::planted::assert_near;
@@ -17,22 +17,30 @@ fn lookups(seed: u64, cycles_per_bag: f64) -> Vec<Sample> {
     let resources = |[add, latency, bandwidth]: [f64; 3], count: f64, width: f64| {
         [count * (latency + 4.0 * width / bandwidth), count * (width / 8.0).ceil() * add]
     };
-    let bag = model("Bag", move |count, width, target| {
-        let [memory, compute] =
-            resources(NAMES.map(|it| target.parameter(it).unwrap()), count, width);
-        let fixed = Cost::new().term("setup", 21).term("bags", 6.0 * count.sqrt());
+    let fields = ["Vector<Input<Vector<unsigned>>> indices", "Output<Vector<float>> row"];
+    let codelet = Codelet::new("Bag", Kind::Worker, fields).unwrap();
+    let bag = CostModel::new(codelet.clone(), move |vertex: &Vertex, target: &Target| {
+        let (indices, width) = (vertex.field("indices")?, vertex.field("row")?.size().as_f64());
+        let values = NAMES.map(|name| target.parameter(name).unwrap());
+        let [memory, compute] = resources(values, indices.element_count().as_f64(), width);
+        let fixed = Cost::new().term("setup", 21).term("bags", 6 * indices.size());
         Ok(fixed.overlap([("memory", memory), ("compute", compute)]))
     });
     let (target, mut noise) = (machine(NAMES, [1.0, 4.0, 32.0]), noise(seed));
-    let widths = [8, 16, 32, 64, 100, 128, 256, 512];
-    let sizes = [1, 4, 9, 36, 64, 324, 2500].into_iter().flat_map(|n| widths.map(|it| [n, it]));
-    let measure = |sizes: [u64; 2]| {
-        let [count, width] = sizes.map(|it| it as f64);
-        let [memory, compute] = resources([2.5, 9.0, 20.0], count, width);
-        let cycles = 56.0 + cycles_per_bag * count.sqrt() + memory.max(compute);
-        sample(&bag, &target, sizes, cycles * (1.0 + 0.017 * noise()))
-    };
-    sizes.map(measure).collect()
+    let mut samples = Vec::new();
+    for (bags, length) in [1, 8, 64].into_iter().flat_map(|bags| [1, 8, 40].map(|it| (bags, it))) {
+        for width in [8, 16, 32, 64, 100, 128, 256, 512_u64] {
+            let count: u64 = bags * length;
+            let [memory, compute] = resources([2.5, 9.0, 20.0], count as f64, width as f64);
+            let cycles = 56.0 + cycles_per_bag * bags as f64 + memory.max(compute);
+            let observed = Observation::Cycles(cycles * (1.0 + 0.017 * noise()));
+            let vertex =
+                codelet.vertex(|v| v.equal_rows("indices", bags, length).size("row", width));
+            let sample = Sample::new(&bag, vertex.unwrap(), &target);
+            samples.push(sample.with_observation(observed).unwrap());
+        }
+    }
+    samples
 }
 
 #[test]
