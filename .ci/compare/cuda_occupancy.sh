@@ -11,4 +11,4 @@ include=$(echo target/cuda/lib/python3*/site-packages/nvidia/cu13/include)
 
 export CUDA_OCCUPANCY=$PWD/target/cuda/occupancy
 g++ -std=c++17 -O1 -I "$include" -I "$include/cccl" tests/gpu/cuda_occupancy.cpp -o "$CUDA_OCCUPANCY"
-cargo test --package vertexcost --test gpu -- --ignored --nocapture cuda::
+cargo test --test gpu -- --ignored --nocapture cuda::

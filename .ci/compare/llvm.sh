@@ -3,4 +3,4 @@
 set -euo pipefail
 . .ci/install.sh
 debian llvm-19 llvm-22
-cargo test --package vertexcost --test gpu -- --ignored --nocapture llvm::
+cargo test --test gpu -- --ignored --nocapture llvm::

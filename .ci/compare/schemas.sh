@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # An independent validator accepts our files under our schemas, and refuses mistakes.
 set -euo pipefail
+. .ci/install.sh
+debian python3-venv
 [ -x target/jsonschema/bin/pip ] || python3 -m venv target/jsonschema
 target/jsonschema/bin/pip install --quiet --disable-pip-version-check 'jsonschema>=4,<5'
 cargo build --quiet

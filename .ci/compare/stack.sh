@@ -4,4 +4,4 @@
 set -euo pipefail
 . .ci/install.sh
 debian gcc g++ clang-19 gcc-aarch64-linux-gnu qemu-user
-cargo test --package vertexcost --test stack -- --ignored --nocapture
+cargo test --test stack -- --ignored --nocapture
