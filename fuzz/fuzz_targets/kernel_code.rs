@@ -10,6 +10,10 @@ fuzz_target!(|bytes: &[u8]| {
     let from_text = blank().with_text(&String::from_utf8_lossy(bytes));
     if let Ok(code) = from_text.or_else(|_| KernelCode::from_bytes(bytes)) {
         let _ = code.resources();
-        assert_eq!(blank().with_text(&code.to_string()).unwrap().as_bytes(), code.as_bytes());
+        match blank().with_text(&code.to_string()) {
+            Ok(again) => assert_eq!(again.as_bytes(), code.as_bytes()),
+            // As in llvm-mc, a few values are refused for a chip that lacks them.
+            Err(error) => assert!(error.message().contains("needs"), "{error}"),
+        }
     }
 });
