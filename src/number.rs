@@ -145,3 +145,46 @@ impl<'de> Deserialize<'de> for Number {
         deserializer.deserialize_any(Visitor)
     }
 }
+
+/// A `u64` that may also be written `10.0` or `1e9`, as data frames and people do.
+struct Whole(u64);
+
+impl<'de> Deserialize<'de> for Whole {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl de::Visitor<'_> for Visitor {
+            type Value = u64;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a whole number that is not negative")
+            }
+
+            fn visit_u64<E: de::Error>(self, whole: u64) -> Result<u64, E> {
+                Ok(whole)
+            }
+
+            fn visit_i64<E: de::Error>(self, whole: i64) -> Result<u64, E> {
+                whole.try_into().map_err(|_| E::invalid_value(de::Unexpected::Signed(whole), &self))
+            }
+
+            fn visit_f64<E: de::Error>(self, float: f64) -> Result<u64, E> {
+                let whole = Number::Float(float).convert();
+                whole.ok_or_else(|| E::invalid_value(de::Unexpected::Float(float), &self))
+            }
+        }
+
+        deserializer.deserialize_any(Visitor).map(Self)
+    }
+}
+
+/// Reads an optional key as a [`Whole`].
+pub(crate) fn whole<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    Ok(Option::deserialize(input)?.map(|Whole(number)| number))
+}
+
+/// Reads an optional key as a list of them.
+pub(crate) fn wholes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<u64>>, D::Error> {
+    let numbers = Option::<Vec<Whole>>::deserialize(input)?;
+    Ok(numbers.map(|numbers| numbers.into_iter().map(|Whole(number)| number).collect()))
+}

@@ -115,12 +115,15 @@ struct VertexTable<'a> {
     #[serde(borrow)]
     codelet: Text<'a>,
     /// The tile that it runs on.
+    #[serde(default, deserialize_with = "crate::number::whole")]
     tile: Option<u64>,
     /// The same vertex on each tile from the first up to, and without, the end.
     tile_range: Option<Ends>,
     /// How many there are on each tile; 1 by default.
+    #[serde(default, deserialize_with = "crate::number::whole")]
     count: Option<u64>,
     /// Its cycles, in the unit of its kind. This wins over an estimator.
+    #[serde(default, deserialize_with = "crate::number::whole")]
     fixed_cycles: Option<u64>,
     #[serde(default, borrow)]
     fields: Entries<Text<'a>, FieldData>,
@@ -177,6 +180,7 @@ impl VertexTable<'_> {
         let tiles = self.tiles(graph).map_err(&place)?;
         let codelet = model.codelet();
         let mut fields = Vec::with_capacity(self.fields.0.len());
+        let mut regions = Vec::with_capacity(self.fields.0.len());
         for (name, data) in self.fields.iter() {
             let index =
                 codelet.index(name).map_err(|error| place(error.under(name).under("fields")))?;
@@ -185,20 +189,22 @@ impl VertexTable<'_> {
                 FieldData::Connect(OneOrMany::Many(texts)) => texts,
                 _ => &[],
             };
-            let regions = texts.iter().map(|text| region(text, graph)).collect::<Result<Vec<_>>>();
-            fields.push((
-                index,
-                data,
-                regions.map_err(|error| place(codelet.blame(index, error)))?,
-            ));
+            let first = regions.len();
+            for text in texts {
+                regions
+                    .push(region(text, graph).map_err(|error| place(codelet.blame(index, error)))?);
+            }
+            fields.push((index, data, first..regions.len()));
         }
         graph.add_vertices(set, &model, tiles, |mut wiring| {
             if codelet.kind() == Kind::Kernel {
                 wiring = wiring.fields(without_untyped_values);
             }
-            for (index, data, regions) in fields {
+            for (index, data, own) in fields {
                 wiring = match data {
-                    FieldData::Connect(_) => wiring.connect_all(codelet.id_at(index), regions),
+                    FieldData::Connect(_) => {
+                        wiring.connect_all(codelet.id_at(index), regions[own].iter().copied())
+                    }
                     _ => wiring.fields(|draft| draft.data(index, data)),
                 };
             }

@@ -18,7 +18,9 @@ pub(super) enum Step {
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct StepTable {
+    #[serde(default, deserialize_with = "crate::number::whole")]
     repeat: Option<u64>,
+    #[serde(default, deserialize_with = "crate::number::whole")]
     r#while: Option<u64>,
     condition: Option<Step>,
     body: Option<Step>,
@@ -126,20 +128,23 @@ impl StepTable {
 
 /// Reads `x`, `x[3]` or `x[0:143]`, in which either end may be left out.
 pub(super) fn region(text: &str, graph: &Graph) -> Result<Region> {
-    let Some((name, index)) = text.rsplit_once('[') else {
+    // The text is short, and this runs for every field, so bytes are searched directly.
+    let Some(bracket) = text.bytes().rposition(|byte| byte == b'[') else {
         return Ok(graph.variable(text.trim())?.into());
     };
+    let (name, index) = (&text[..bracket], &text[bracket + 1..]);
     let variable = graph.variable(name.trim())?;
-    let bound = |text: &str, default| match text.trim() {
+    let bound = |text: &str, default| match text.trim_ascii() {
         "" => default,
         digits => digits.parse().ok(),
     };
-    let region = index.trim_end().strip_suffix(']').and_then(|index| match index.split_once(':') {
-        Some((start, end)) => {
-            Some(variable.slice(bound(start, Some(0))?..bound(end, Some(variable.size()))?))
-        }
-        None => Some(variable.at(bound(index, None)?)),
-    });
+    let region =
+        index.trim_ascii_end().strip_suffix(']').and_then(|index| match index.split_once(':') {
+            Some((start, end)) => {
+                Some(variable.slice(bound(start, Some(0))?..bound(end, Some(variable.size()))?))
+            }
+            None => Some(variable.at(bound(index, None)?)),
+        });
     region.ok_or_else(|| {
         let message = format!("`{}` is not a region; write x, x[3] or x[0:143]", excerpt(text));
         Error::new(ErrorKind::Syntax, message)

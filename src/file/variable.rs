@@ -14,6 +14,7 @@ use crate::target::ElementType;
 #[serde(deny_unknown_fields, expecting = "a table with `type`, `size` and `tiles`")]
 pub(super) struct VariableTable {
     r#type: ElementType,
+    #[serde(default, deserialize_with = "crate::number::whole")]
     size: Option<u64>,
     /// These make it a constant.
     values: Option<Vec<Number>>,

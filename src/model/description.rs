@@ -118,12 +118,15 @@ pub(crate) struct FieldTable {
     /// A scalar's value.
     value: Option<Number>,
     /// Elements of a 1D field, or with `rows` of each row.
+    #[serde(default, deserialize_with = "crate::number::whole")]
     size: Option<u64>,
     /// The values of a 1D field, or a list of them for each row.
     values: Option<Vec<OneOrMany<Number>>>,
     /// The size of each row of a 2D field.
+    #[serde(default, deserialize_with = "crate::number::wholes")]
     sizes: Option<Vec<u64>>,
     /// How many equal rows.
+    #[serde(default, deserialize_with = "crate::number::whole")]
     rows: Option<u64>,
     /// A region such as `x[0:143]`, or one for each row.
     connect: Option<OneOrMany<String>>,

@@ -222,6 +222,7 @@ pub(crate) struct SampleRecord<'a, T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     time_us: Option<Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::number::whole")]
     flops: Option<u64>,
 }
 

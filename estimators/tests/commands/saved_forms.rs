@@ -32,3 +32,19 @@ fn a_legacy_encoding_is_named_as_the_cause() {
     let run = vertexcost(&["estimate", "-"], b"format = 1\n# 5 \xb5s\n");
     assert!(run.stderr.contains("<stdin>:2") && run.stderr.contains("UTF-8"), "{}", run.stderr);
 }
+
+#[test]
+fn whole_numbers_may_be_written_as_floats() {
+    let clean = std::fs::read_to_string(root().join("examples/dot_products.toml")).unwrap();
+    let floats = clean.replace("repeat = 10", "repeat = 1e1").replace("= 255", "= 255.0");
+    let estimate = |text: &str| vertexcost(&["estimate", "-", "--json"], text);
+    assert_eq!(
+        estimate(&floats.replace("size = 1000", "size = 1e3")).json(),
+        estimate(&clean).json()
+    );
+    for wrong in ["= 255.5", "= -255.0", "= nan", "= 1e30"] {
+        assert!(
+            estimate(&clean.replace("= 255", wrong)).stderr.contains("expected a whole number")
+        );
+    }
+}
