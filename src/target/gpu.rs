@@ -58,7 +58,8 @@ const KEYS: [&str; 10] = [
     "board_watts",
 ];
 
-/// Name, architecture and the figures of [`KEYS`], from the vendors' data sheets.
+/// Name, architecture and the figures of [`KEYS`], from the vendors' data sheets. The watts are
+/// nominal, and unchecked.
 #[rustfmt::skip]
 pub(super) const PRESETS: [(&str, &str, [u32; 10]); 17] = [
     ("v100_pcie", "sm_70", [80, 32, 2048, 1380, 14131, 7066, 900, 6, 0, 250]),
