@@ -67,3 +67,21 @@ fn the_macros_work_in_rust() {
         });
     }
 }
+
+#[test]
+#[ignore = "needs gcc"]
+fn code_that_is_not_in_a_function_is_not_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    let build = |source: &str, flags: &str, files: &[&str]| {
+        std::fs::write(folder.path().join("a.c"), source).unwrap();
+        run(folder.path(), &format!("gcc -O2 -fstack-usage {flags} -c a.c"));
+        read_call_graph(files.iter().map(|file| folder.path().join(file)))
+    };
+    let out_of_line = r#"void entry(void) {
+        __asm__ volatile("jmp 1f\n.subsection 1\n1: call big\njmp 2f\n.previous\n2:");
+    }"#;
+    let bound = build(out_of_line, "", &["a.o", "a.su"]).unwrap().bound("entry").unwrap();
+    assert_eq!(bound.bytes(), None, "{bound}");
+    let error = build("void hook(void) {}", "-flto", &["a.o"]).unwrap_err();
+    assert!(error.message().contains("-fno-lto"), "{error}");
+}

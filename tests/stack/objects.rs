@@ -188,3 +188,28 @@ fn reports() {
         insta::assert_snapshot!("poplar", report("poplar-ipu.o"));
     });
 }
+
+#[test]
+fn a_side_file_of_another_source_keeps_its_own_functions() {
+    let ci = br#"graph: { title: "board.c"
+node: { title: "hook" label: "hook\nboard.c:2:5\n16 bytes (static)" }
+node: { title: "deep" label: "deep\nboard.c:1:5\n5000 bytes (static)" }
+edge: { sourcename: "hook" targetname: "deep" }
+}"#;
+    let files = [("left.o", crate::fixture("left.o")), ("board.ci", ci.to_vec())];
+    let bound =
+        vertexcost::stack::CallGraph::from_files(files).unwrap().bound("calls_hook").unwrap();
+    assert_eq!(path(&bound), ["calls_hook", "hook", "deep"]);
+}
+
+#[test]
+fn a_side_file_of_another_name_is_matched_by_its_source() {
+    let read = |name| {
+        let files = [("codelet-gcc.o", "codelet-gcc.o"), (name, "codelet-gcc.su")];
+        let graph = vertexcost::stack::CallGraph::from_files(
+            files.map(|(name, stored)| (name, crate::fixture(stored))),
+        );
+        graph.unwrap().bound("sum_rows").unwrap()
+    };
+    assert_eq!(read("sizes/other.su").to_string(), read("codelet-gcc.su").to_string());
+}

@@ -3,24 +3,30 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use object::elf;
+use object::{Object, ObjectSymbol, elf};
 
 use super::code::{self, Findings};
 use super::figures::{Figures, Known};
 use super::functions::{Function, Functions};
-use super::image::{File, Image};
-use super::link::{Callee, Definition, Unit};
+use super::image::{File, Image, symbol_type};
+use super::link::{Callee, Definition, Unit, base_name};
 use super::notes::{self, Claim, Note};
 use super::records::{self, Record, Subject, WORKER_BIT};
 use super::relocated_calls::{Referent, possible_calls};
 use super::side_file::Figure;
-use super::{Input, damaged};
+use super::{Input, SIZE_FLAGS, damaged};
 use crate::error::{Error, Result};
 use crate::stack::graph::Node;
 use crate::stack::verdict::ReasonKind;
 
 pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<'a>> {
     let file = File::parse(input.bytes).map_err(damaged)?;
+    if file.symbol_by_name("__gnu_lto_slim").is_some() {
+        let message = format!(
+            "this is gcc's link-time bytecode, which has no frames yet; add -fno-lto and {SIZE_FLAGS}"
+        );
+        return Err(Error::invalid(message));
+    }
     let image = Image::new(&file, input.bytes.len())?;
     let records = records::read(&file, &image)?;
     let recorded: HashSet<_> = (records.iter())
@@ -33,7 +39,9 @@ pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<
     let references = if image.is_decoded() { Vec::new() } else { possible_calls(&file, &image)? };
     let reader = Reader { image, functions, references };
 
-    let look_up = figures.of(input);
+    let sources = file.symbols().filter(|symbol| symbol_type(symbol) == elf::STT_FILE);
+    let look_up =
+        figures.of(input, sources.flat_map(|symbol| symbol.name()).map(base_name).collect());
     let mut known: Vec<_> = reader.functions.all.iter().map(|f| look_up(&f.names)).collect();
     let mut nodes = vec![Node::default(); known.len()];
     let mut notes = notes::read(&file)?;
@@ -43,7 +51,7 @@ pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<
     reader.check_has_calls(&known)?;
 
     // A file of clang's whose every frame is dynamic has no record at all.
-    let is_llvms = object::Object::section_by_name(&file, ".llvm_addrsig").is_some();
+    let is_llvms = file.section_by_name(".llvm_addrsig").is_some();
     let has_sizes = !records.is_empty() || known.iter().any(|known| known.figure.is_some());
     let described = reader.functions.all.iter().zip(known).zip(nodes);
     let mut definitions: Vec<_> =
@@ -169,12 +177,19 @@ impl<'a> Reader<'a> {
                     Callee::Lazy(name)
                 }
                 (_, Some(name)) => Callee::Name(name),
-                _ if call.is_past_end => continue,
+                _ if call.is_past_end && self.is_gap(target) => continue,
                 _ => Callee::Nameless(self.functions.describe(target)),
             };
             calls.push((callee, call.is_tail));
         }
         calls
+    }
+
+    /// Whether there is nothing but padding from `address` to the next function.
+    fn is_gap(&self, address: u64) -> bool {
+        let later = self.functions.starting_in(address..u64::MAX).next();
+        let end = later.map_or(u64::MAX, |next| self.functions.all[next].start());
+        code::is_padding(&self.image, address..end)
     }
 
     fn take_references(

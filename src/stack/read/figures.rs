@@ -40,6 +40,8 @@ pub(super) struct Figures<'a> {
     groups: HashMap<Group, Index<'a>>,
     /// The stems of the side files, by their last component, for the members of archives.
     stems: HashMap<PathBuf, Vec<PathBuf>>,
+    /// For each side file, the base names of the sources that it speaks of.
+    sources: Vec<HashSet<&'a str>>,
     is_used: Vec<Cell<bool>>,
 }
 
@@ -62,7 +64,11 @@ impl<'a> Figures<'a> {
             stems.entry(stem(base_name(file.name))).or_default().push(stem(file.name));
         }
         let is_used = vec![Cell::new(false); files.len()];
-        let mut figures = Self { files, groups: HashMap::new(), stems, is_used };
+        let sources_of = |file: &SideFile<'a>| {
+            file.entries.iter().map(|entry| base_name(entry.source)).collect()
+        };
+        let sources = files.iter().map(sources_of).collect();
+        let mut figures = Self { files, groups: HashMap::new(), stems, sources, is_used };
         let graphs = files.iter().filter(|file| file.has_calls && objects.is_empty());
         let mut paired: HashSet<_> = graphs.map(|file| stem(file.name)).collect();
         paired.extend(objects.iter().flat_map(|object| figures.stems_of(object)));
@@ -93,22 +99,35 @@ impl<'a> Figures<'a> {
         stems
     }
 
-    /// Gives a function that looks up the functions of `object`.
-    pub(super) fn of(&self, object: &Input<'_>) -> impl Fn(&[Name<'_>]) -> Known<'a> {
+    /// Gives a function that looks up the functions of `object`, which names these `sources`.
+    pub(super) fn of(
+        &self,
+        object: &Input<'_>,
+        sources: HashSet<&str>,
+    ) -> impl Fn(&[Name<'_>]) -> Known<'a> {
         let own = self.stems_of(object).into_iter().filter_map(|stem| self.groups.get(&Some(stem)));
         let mut indexes: Vec<_> = own.collect();
+        let takes_any = !indexes.is_empty() || object.is_linked();
         if indexes.is_empty() {
             indexes.extend(self.groups.get(&None));
         }
-        move |names| self.look_up(&indexes, names)
+        // A function's name in common is no evidence: it may be a static's, or a weak one's rival.
+        let belongs = move |file: usize| takes_any || !self.sources[file].is_disjoint(&sources);
+        move |names| self.look_up(&indexes, &belongs, names)
     }
 
-    fn look_up(&self, indexes: &[&Index<'a>], names: &[Name<'_>]) -> Known<'a> {
+    fn look_up(
+        &self,
+        indexes: &[&Index<'a>],
+        belongs: impl Fn(usize) -> bool,
+        names: &[Name<'_>],
+    ) -> Known<'a> {
         let search = |find: &dyn for<'i> Fn(&'i Index<'a>, &str) -> Option<&'i Vec<Found<'a>>>| {
             let mut entries = Vec::new();
             for name in names {
                 let mut found: Vec<Found<'a>> =
                     indexes.iter().filter_map(|i| find(i, name.text)).flatten().copied().collect();
+                found.retain(|&(file, _)| belongs(file));
                 // Statics of one name are told apart by their source, where it is known.
                 let is_own = |(_, entry): &Found<'_>| {
                     name.source.is_some_and(|source| base_name(source) == base_name(entry.source))

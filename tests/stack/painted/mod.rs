@@ -8,7 +8,7 @@ use std::path::Path;
 use vertexcost::file::read_call_graph;
 use vertexcost::stack::Verdict;
 
-use self::generator::{Program, Random, program};
+use self::generator::{Random, program};
 use crate::tools::{HEADER_FOLDER, run};
 
 const HARNESS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stack/painted/harness.c");
@@ -96,9 +96,12 @@ fn try_programs(machine: &Machine, seeds: impl Iterator<Item = u64>) -> Vec<Outc
             run(folder, &format!("{} -nostdlib -static a.o b.o harness.o -o program", machine.gcc));
             let output = run(folder, &format!("{} ./program", machine.emulator));
             let used = u64::from_le_bytes(output.try_into().unwrap());
+            // Such a build may keep a callee's address on the stack, and really call through it.
+            let spills_callees = (compiler, level) == ("clang", 0) && options.contains(&"-fno-plt");
+            let may_be_unbounded = program.may_be_unbounded || spills_callees;
             for files in inputs {
                 let placed = |fault| format!("seed {seed}, {build}, {files}: {fault}");
-                let outcome = excess(folder, files, &program, used).map_err(placed);
+                let outcome = excess(folder, files, may_be_unbounded, used).map_err(placed);
                 outcomes.push((format!("{compiler}: {files}"), outcome));
             }
         }
@@ -117,12 +120,17 @@ fn toolchain(machine: &Machine, compiler: &str) -> (String, &'static [&'static s
     }
 }
 
-fn excess(folder: &Path, files: &str, program: &Program, used: u64) -> Result<Option<u64>, String> {
+fn excess(
+    folder: &Path,
+    files: &str,
+    may_be_unbounded: bool,
+    used: u64,
+) -> Result<Option<u64>, String> {
     let graph = read_call_graph(files.split(' ').map(|file| folder.join(file)));
     let bound = graph.and_then(|graph| graph.bound("entry")).map_err(|error| error.to_string())?;
     match (bound.verdict(), bound.bytes()) {
         (Verdict::Bounded, Some(bytes)) if bytes >= used => Ok(Some(bytes - used)),
-        (Verdict::Unbounded, _) if program.may_be_unbounded => Ok(None),
+        (Verdict::Unbounded, _) if may_be_unbounded => Ok(None),
         _ => Err(format!("{used} bytes were used, but\n{bound}")),
     }
 }

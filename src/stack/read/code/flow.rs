@@ -19,8 +19,9 @@ struct Walk<'a> {
     states: Vec<Option<Box<(State, u8)>>>,
     is_reached: Vec<bool>,
     changed: BTreeSet<Place>,
-    /// The returns of calls, by depth and place. They wait, since a call may never return.
-    returns: BTreeMap<(i64, Place), State>,
+    /// The returns of calls, which wait since a call may never return. Those to a place that a
+    /// jump also leads to come last, so that the jump can settle its depth. Then depth decides.
+    returns: BTreeMap<(bool, i64, Place), State>,
     grows: bool,
     /// The deepest that a call or an unread table was reached at, and the frame pointer there.
     deepest_exit: (i64, Value),
@@ -103,10 +104,10 @@ impl<'a> Walk<'a> {
             while let Some(place) = self.changed.pop_first() {
                 self.leave(place);
             }
-            let Some(((_, place), state)) = self.returns.pop_first() else { return };
+            let Some(((is_target, _, place), state)) = self.returns.pop_first() else { return };
             // Where jumps arrive at another depth, this call does not return.
             let differs = |known: &State| known.is_certain && known.depth != state.depth;
-            let known = self.states[place].as_deref().filter(|_| self.body.is_target[place]);
+            let known = self.states[place].as_deref().filter(|_| is_target);
             if !(state.is_certain && known.is_some_and(|(known, _)| differs(known))) {
                 self.arrive(place, &state);
             }
@@ -141,7 +142,7 @@ impl<'a> Walk<'a> {
                         || !matches!(body.instructions[position].flow, Flow::Padding)
                 };
                 let next = (next..count).find(is_code).unwrap_or(next);
-                let waiting = self.returns.entry((state.depth, next));
+                let waiting = self.returns.entry((body.is_target[next], state.depth, next));
                 waiting.and_modify(|waiting| waiting.merge(&state)).or_insert(state);
             }
             Flow::Jump(destination) => match state.value(destination, body) {

@@ -45,6 +45,23 @@ pub(super) fn examine(image: &Image<'_>, parts: &[Range<u64>], figure: u64) -> F
     flow::follow(&Body::new(image, parts), figure)
 }
 
+/// Whether running the bytes at `addresses` would do nothing, or there is no code there.
+pub(super) fn is_padding(image: &Image<'_>, addresses: Range<u64>) -> bool {
+    const LONGEST_PADDING: u64 = 64;
+    let Range { start, end } = addresses;
+    let Some(section) = image.section_at(start).filter(|section| section.is_code()) else {
+        return true;
+    };
+    let gap = start..end.min(section.end()).min(start.saturating_add(LONGEST_PADDING));
+    let mut bytes = image.bytes_at(start).iter().take((gap.end - start) as usize);
+    if bytes.all(|&byte| byte == 0) {
+        return true;
+    }
+    let body = Body::new(image, &[gap]);
+    let first = body.instructions.iter().find(|first| !matches!(first.flow, Flow::Padding));
+    first.is_none_or(|first| matches!(first.flow, Flow::Stop | Flow::Undecodable))
+}
+
 /// Where the PLT entry at `address` leads, if there is one.
 pub(super) fn plt_target(image: &Image<'_>, address: u64) -> Option<u64> {
     const LONGEST_ENTRY: u64 = 32;
