@@ -1,7 +1,7 @@
 //! Values of the parameters in `gpu_parameters.rs`, as `gpu_accuracy constants` prints them.
 //! `docs/accuracy.md` gives the method and credits the measurements.
 
-use super::gpu_parameters::Constants;
+pub(super) type Constants = [f64; 22];
 
 #[rustfmt::skip]
 #[allow(clippy::approx_constant)]

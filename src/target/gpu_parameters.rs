@@ -1,7 +1,7 @@
 //! The constants of the GPU time model, and which values a GPU starts with.
 
 use super::Architecture;
-use super::gpu_constants::{FAMILIES, MEASURED};
+use super::gpu_constants::{Constants, FAMILIES, MEASURED};
 use super::parameters::Parameters;
 
 macro_rules! gpu_parameters {
@@ -86,7 +86,7 @@ gpu_parameters! {
     warp_cycles,
 }
 
-pub(super) type Constants = [f64; GPU_PARAMETERS.len()];
+const _: () = assert!(size_of::<Constants>() == GPU_PARAMETERS.len() * size_of::<f64>());
 
 /// The constants of a preset that was fitted to measurements.
 pub(super) fn of_preset(name: &str) -> Option<&'static Constants> {

@@ -27,7 +27,8 @@ pub(crate) fn source(cases: &[Case]) -> Result<String> {
     Ok(format!(
         "//! Values of the parameters in `gpu_parameters.rs`, as `gpu_accuracy constants` prints them.\n\
          //! `docs/accuracy.md` gives the method and credits the measurements.\n\n\
-         use super::gpu_parameters::Constants;\n\n{}\n{}",
+         pub(super) type Constants = [f64; {}];\n\n{}\n{}",
+        families.values().next().map_or(0, |constants| constants.parameters().len()),
         table("FAMILIES", &families),
         table("MEASURED", &measured)
     ))
