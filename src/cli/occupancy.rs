@@ -1,5 +1,6 @@
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
+use crate::error::{Error, Result};
 use crate::model::Resources;
 use crate::target::Architecture;
 
@@ -45,6 +46,7 @@ pub(super) struct Occupancy {
 impl Occupancy {
     pub(super) fn run(self, _registry: &Registry, output: &mut Output) -> Outcome {
         let arch: Architecture = self.arch.parse()?;
+        self.check_vendor(arch)?;
         let registers = arch.total_registers(self.registers, self.accum_registers.unwrap_or(0))?;
         let mut resources = Resources::new()
             .with_registers(registers)
@@ -61,5 +63,21 @@ impl Occupancy {
             resources = value.into_iter().fold(resources, state);
         }
         output.report(&arch.explain_occupancy(&resources, self.block, self.dynamic_shared)?)
+    }
+
+    /// A flag for the other vendor would change nothing, and more likely means a wrong `--arch`.
+    fn check_vendor(&self, arch: Architecture) -> Result<()> {
+        let flags = [
+            ("--scalar-registers", self.scalar_registers.is_some(), true),
+            ("--cu-mode", self.cu_mode, true),
+            ("--barriers", self.barriers.is_some(), false),
+            ("--carveout", self.carveout.is_some(), false),
+        ];
+        match flags.iter().find(|&&(_, is_given, is_amd)| is_given && is_amd != arch.is_amd()) {
+            Some((flag, ..)) => {
+                Err(Error::invalid(format!("{flag} does not apply to {arch}; leave it out")))
+            }
+            None => Ok(()),
+        }
     }
 }

@@ -50,6 +50,12 @@ fn refusals_say_why() {
         ("occupancy --arch gfx1250 --block 32 --registers 8", 1, "is not known"),
         ("occupancy --arch sm_90 --block 0 --registers 8", 2, "at least one thread"),
         ("occupancy --arch sm_90 --block 32 --registers 8 --wave-size 64", 2, "32 threads, not 64"),
+        ("occupancy --arch sm_90 --block 32 --registers 8 --cu-mode", 2, "not apply to sm_90"),
+        (
+            "occupancy --arch gfx942 --block 32 --registers 8 --carveout 50",
+            2,
+            "--carveout does not",
+        ),
         ("lds 4:3", 2, "power of two"),
         ("lds 4:4 --dynamic-align 0", 2, "power of two"),
         ("lds 16", 2, "as `1024:16`"),
