@@ -15,7 +15,7 @@ use super::{
 };
 use crate::count::Count;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Codelet, Unit};
+use crate::model::Unit;
 use crate::record::FORMAT;
 
 impl Graph {
@@ -66,12 +66,6 @@ impl Graph {
         staged.extend(inputs.received);
         buffers.make_room(by_tile(staged));
         Ok(step)
-    }
-
-    /// The peak rate for the first floating-point field of a codelet.
-    fn peak_flops_per_cycle(&self, codelet: &Codelet) -> Option<f64> {
-        let mut elements = codelet.fields().iter().map(|field| field.field_type().element_type());
-        self.target.peak_flops_per_cycle(elements.find(|element| element.is_float())?)
     }
 }
 
@@ -194,14 +188,11 @@ impl Run<'_> {
     fn tile_cycles_at_peak(&self) -> Option<f64> {
         let mut cycles = 0.0;
         for (members, step) in self.graph.compute_sets.iter().zip(&self.steps) {
-            for (&index, totals) in members.totals.iter().filter(|(_, totals)| totals.flops > 0) {
-                let peak = self
-                    .graph
-                    .peak_flops_per_cycle(&self.graph.codelets[index as usize].codelet)?;
-                cycles += step.runs as f64 * totals.flops.as_f64() / peak;
+            for totals in members.totals.values() {
+                cycles += step.runs as f64 * totals.cycles_at_peak;
             }
         }
-        Some(cycles)
+        cycles.is_finite().then_some(cycles)
     }
 
     fn caveats(&self, memory: Option<&MemoryProfile>) -> Vec<String> {

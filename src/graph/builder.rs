@@ -14,7 +14,7 @@ use super::{ComputeSet, Mapping, Program, Variable, Wiring};
 use crate::cost::{CostModel, Estimate};
 use crate::count::Count;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Codelet, Vertex};
+use crate::model::{Codelet, Kind, Resources, Vertex};
 use crate::number::Number;
 use crate::target::{ElementType, Target};
 
@@ -76,6 +76,8 @@ struct Costed {
     fixed_cycles: Option<u64>,
     estimate: Option<Estimate>,
     table_bytes: u64,
+    /// The most FLOPs of its type that a tile does in a cycle.
+    peak: Option<f64>,
 }
 
 impl Graph {
@@ -278,7 +280,16 @@ impl Graph {
                 // It fails on a GPU, which has no vertex state, or for a vertex that will be refused.
                 let state_bytes = codelet.state_bytes(&self.target).unwrap_or(0);
                 let (position, scratch) = (self.codelets.len() as u32, Vertex::blank(codelet));
-                self.codelets.push(UsedCodelet { codelet: codelet.clone(), scratch, state_bytes });
+                let mut types =
+                    codelet.fields().iter().map(|field| field.field_type().element_type());
+                let float = types.find(|element| element.is_float());
+                let peak = float.and_then(|float| self.target.peak_flops_per_cycle(float));
+                self.codelets.push(UsedCodelet {
+                    codelet: codelet.clone(),
+                    scratch,
+                    state_bytes,
+                    peak,
+                });
                 self.codelet_names.entry(codelet.name().to_owned()).or_default().push(position);
                 position
             });
@@ -291,7 +302,7 @@ impl Graph {
         describe: impl FnOnce(Wiring<'_>) -> Wiring<'_>,
     ) -> Result<Costed> {
         let codelet = self.used(model.codelet());
-        let vertex = &mut self.codelets[codelet as usize].scratch;
+        let UsedCodelet { scratch: vertex, peak, .. } = &mut self.codelets[codelet as usize];
         vertex.clear();
         self.connections.clear();
         let Wiring { count, fixed_cycles, error, .. } = describe(Wiring {
@@ -314,13 +325,19 @@ impl Graph {
             // Beside a fixed figure, the estimator is only asked for the FLOPs.
             (estimate, _) => estimate.ok(),
         };
+        if model.codelet().kind() == Kind::Kernel {
+            check_launch(vertex, &self.target)?;
+        }
         let on_tiles = self.target.tile_machine().is_ok();
         let table_bytes = if on_tiles { vertex.table_bytes(&self.target)? } else { 0 };
-        Ok(Costed { codelet, count, fixed_cycles, estimate, table_bytes })
+        let peak = vertex
+            .work()
+            .map_or(*peak, |work| self.target.peak_flops_per_cycle(work.element_type()));
+        Ok(Costed { codelet, count, fixed_cycles, estimate, table_bytes, peak })
     }
 
     fn place(&mut self, set: ComputeSet, costed: &Costed, tiles: Range<u64>) -> Result<()> {
-        let &Costed { codelet, count, fixed_cycles, ref estimate, table_bytes } = costed;
+        let &Costed { codelet, count, fixed_cycles, ref estimate, table_bytes, peak } = costed;
         let tile_count = tiles.end - tiles.start;
         let each = 1 + self.connections.len() as u64;
         (self.records, self.range_records) = (
@@ -332,7 +349,11 @@ impl Graph {
         let vertices = Count::new(count * tile_count);
         let totals = members.totals.entry(codelet).or_default();
         totals.vertices += count * tile_count;
-        totals.flops += vertices * estimate.as_ref().map_or(0, Estimate::flops);
+        let flops = vertices * estimate.as_ref().map_or(0, Estimate::flops);
+        totals.flops += flops;
+        if flops > 0 {
+            totals.cycles_at_peak += peak.map_or(f64::INFINITY, |peak| flops.as_f64() / peak);
+        }
         let cycles = match (fixed_cycles, estimate) {
             (None, Some(estimate)) => {
                 estimate
@@ -384,6 +405,19 @@ impl Graph {
         members.entries += 1;
         Ok(())
     }
+}
+
+/// No figure makes a launch run that is past the GPU's limits, where those are known.
+fn check_launch(vertex: &Vertex, target: &Target) -> Result<()> {
+    let (Ok(launch), Ok(architecture)) = (vertex.launch(), target.architecture()) else {
+        return Ok(());
+    };
+    if architecture.occupancy(&Resources::new(), 1, 0).is_err() {
+        return Ok(());
+    }
+    let codelet = vertex.codelet();
+    let checked = architecture.check_launch(codelet.resources(), launch);
+    checked.map(drop).map_err(|error| error.in_codelet(codelet.name()))
 }
 
 fn find<T: Copy>(named: &BTreeMap<String, T>, what: &str, name: &str) -> Result<T> {

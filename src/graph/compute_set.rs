@@ -59,6 +59,8 @@ impl Access {
 pub(super) struct Totals {
     pub(super) vertices: u64,
     pub(super) flops: Count,
+    /// What the FLOPs take at their types' peak rates: infinite if one is not known.
+    pub(super) cycles_at_peak: f64,
     pub(super) terms: Vec<(&'static str, Count)>,
     pub(super) caveats: Vec<&'static str>,
 }
@@ -86,4 +88,6 @@ pub(super) struct UsedCodelet {
     /// Refilled for each vertex that is added.
     pub(super) scratch: Vertex,
     pub(super) state_bytes: u64,
+    /// The peak rate for its first floating-point field.
+    pub(super) peak: Option<f64>,
 }

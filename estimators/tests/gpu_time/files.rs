@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use vertexcost::study::Sample;
-use vertexcost::{Registry, Target};
+use vertexcost::{ElementType, Registry, Target};
 
 use crate::support::{Run, root, vertexcost};
 
@@ -60,6 +60,18 @@ fn a_sample_costs_what_the_same_launch_costs_in_a_graph() {
 }
 
 #[test]
+fn the_share_of_peak_is_that_of_the_stated_type() {
+    let target = Target::preset("a100_sxm_80").unwrap();
+    let peak = target.peak_flops_per_cycle(ElementType::Double).unwrap();
+    let mut vertex = launch(json!({"bytes": 1e6, "flops": 1e12, "type": "double"}));
+    vertex["fields"] = json!({"x": {"size": 1000}});
+    let codelet = json!({"kind": "kernel", "fields": ["Input<Vector<float>> x"]});
+    let profile = graph(codelet, vertex).json();
+    let expected = 100.0 * 1e12 / peak / profile["cycles"].as_f64().unwrap();
+    assert!((profile["peak_flops_percent"].as_f64().unwrap() - expected).abs() < 1e-6);
+}
+
+#[test]
 fn a_written_sample_reads_back() {
     let model = vertexcost_estimators::registry().get("gpu::Kernel").unwrap();
     let t4 = Target::preset("t4").unwrap();
@@ -91,4 +103,15 @@ fn bad_work_is_refused_with_its_cause() {
 fn work_needs_a_registered_model() {
     let error = vertexcost::file::read_graph(root().join(EXAMPLE), &Registry::new(), None);
     assert!(error.unwrap_err().message().contains("no estimator of stated `work`"));
+}
+
+#[test]
+fn fixed_cycles_do_not_lift_the_limits_of_a_launch() {
+    let fixed = |block: u64| {
+        let launch = json!({"grid": 1, "block": block});
+        let vertex = json!({"codelet": "histogram", "launch": launch, "fixed_cycles": 5, "fields": {"n": {"value": 1}}});
+        graph(with_registers(16), vertex)
+    };
+    assert_eq!(fixed(1024).json()["cycles"], 5);
+    assert!(fixed(2048).stderr.contains("at most 1024 threads"));
 }

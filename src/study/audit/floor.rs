@@ -105,7 +105,10 @@ impl Work {
 /// there is no peak unless the target gives one for each.
 fn peak_flops(vertex: &Vertex, target: &Target) -> Option<f64> {
     let elements = vertex.codelet().fields().iter().map(|field| field.field_type().element_type());
-    let mut floats: Vec<ElementType> = elements.filter(|element| element.is_float()).collect();
+    let mut floats: Vec<ElementType> = elements
+        .chain(vertex.work().map(|work| work.element_type()))
+        .filter(|element| element.is_float())
+        .collect();
     if floats.is_empty() {
         floats.extend(target.types().iter().filter(|element| element.is_float()));
     }
