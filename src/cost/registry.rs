@@ -105,6 +105,12 @@ impl Registry {
         Ok(calibrated)
     }
 
+    /// `target` with the parameters of the registry's calibration, if it has one.
+    #[cfg(feature = "files")]
+    pub(crate) fn adjust(&self, target: &Target) -> Result<Target> {
+        self.calibration.as_ref().map_or(Ok(target.clone()), |fitted| fitted.adjust(target))
+    }
+
     /// The families in name order. A codelet that was added by itself is a family of one.
     pub fn families(&self) -> impl ExactSizeIterator<Item = &Family> {
         self.families.values()

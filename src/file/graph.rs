@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::declared::DeclaredCodelet;
 use super::document::Document;
@@ -68,17 +69,31 @@ pub(crate) fn profile_graph(
 
 impl Document {
     fn graph(&self, registry: &Registry, target: Option<&Target>) -> Result<Graph> {
-        let file: GraphFile<'_> = self.parse()?;
-        self.check_format(file.format)?;
-        file.build(registry, target, self.name()).map_err(|error| self.locate(error))
+        let graph = match self.json() {
+            // A million parsed vertices take twice the memory of their text, so each stays text
+            // until it is added.
+            Some(_) => self.parse::<GraphFile<&RawValue>>().and_then(|file| {
+                file.build(registry, target, self, |text| serde_json::from_str(text.get()).ok())
+            }),
+            None => self.parse::<WholeGraph<'_>>()?.build(registry, target, self, Some),
+        };
+        graph.map_err(|error| self.locate(error))
+    }
+
+    /// The fault of a vertex that does not parse. Only a pass over the whole file can place it.
+    fn first_fault(&self) -> Error {
+        let fault = self.parse::<WholeGraph<'_>>().err();
+        fault.unwrap_or_else(|| Error::invalid("a vertex cannot be read"))
     }
 }
+
+pub(super) type WholeGraph<'a> = GraphFile<VertexTable<'a>>;
 
 /// A graph for vertexcost: compute sets of vertices, variables and a program.
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(super) struct GraphFile<'a> {
+pub(super) struct GraphFile<V> {
     /// For editors.
     #[serde(rename = "$schema")]
     _schema: Option<String>,
@@ -94,23 +109,23 @@ pub(super) struct GraphFile<'a> {
     #[serde(default)]
     variables: Entries<String, VariableTable>,
     /// Groups of vertices that may run at once.
-    #[serde(default, borrow)]
-    compute_sets: Vec<ComputeSetTable<'a>>,
+    #[serde(default = "Vec::<ComputeSetTable<V>>::new")]
+    compute_sets: Vec<ComputeSetTable<V>>,
 }
 
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `name` and `vertices`")]
-struct ComputeSetTable<'a> {
+struct ComputeSetTable<V> {
     name: String,
-    #[serde(default, borrow)]
-    vertices: Vec<VertexTable<'a>>,
+    #[serde(default = "Vec::<V>::new")]
+    vertices: Vec<V>,
 }
 
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table with `codelet`, `tile` and `fields`")]
-struct VertexTable<'a> {
+pub(super) struct VertexTable<'a> {
     /// A registered or declared name.
     #[serde(borrow)]
     codelet: Text<'a>,
@@ -131,16 +146,26 @@ struct VertexTable<'a> {
     work: Option<Box<Work>>,
 }
 
-impl GraphFile<'_> {
-    fn build(self, registry: &Registry, target: Option<&Target>, file: &str) -> Result<Graph> {
+impl<V> GraphFile<V> {
+    fn build<'a>(
+        self,
+        registry: &Registry,
+        target: Option<&Target>,
+        document: &Document,
+        parse: impl Fn(V) -> Option<VertexTable<'a>>,
+    ) -> Result<Graph> {
+        document.check_format(self.format)?;
+        let file = document.name();
         // A name that is replaced need not be known here, but a table must still be sound.
         let table = self.target.filter(|table| target.is_none() || table.bare_name().is_none());
         let named = table.map(|table| graph_target(&table, registry, file)).transpose();
         let named = named.map_err(|error| error.under("target"))?;
         let missing = || Error::invalid("name a `target` in the file, or with --target");
-        let mut graph = Graph::new(target.or(named.as_ref()).ok_or_else(missing)?);
+        // The graph reads parameters too, such as those of the exchange.
+        let mut graph =
+            Graph::new(&registry.adjust(target.or(named.as_ref()).ok_or_else(missing)?)?);
 
-        let models = Models::new(self.codelets, registry, graph.target(), file)?;
+        let mut models = Models::new(self.codelets, registry, graph.target(), file)?;
         for (name, variable) in self.variables.iter() {
             variable.add_to(&mut graph, name)?;
         }
@@ -150,7 +175,8 @@ impl GraphFile<'_> {
                 let place = |error: Error| {
                     error.under_item("vertices", index).under_item("compute_sets", set_index)
                 };
-                vertex.add_to(&mut graph, set, &models, place)?;
+                let vertex = parse(vertex).ok_or_else(|| document.first_fault())?;
+                vertex.add_to(&mut graph, set, &mut models, place)?;
             }
         }
         if let Some(program) = &self.program {
@@ -166,17 +192,16 @@ impl VertexTable<'_> {
         &self,
         graph: &mut Graph,
         set: ComputeSet,
-        models: &Models<'_>,
+        models: &mut Models<'_>,
         place: impl Fn(Error) -> Error,
     ) -> Result<()> {
-        let model =
+        let registry = models.registry;
+        let named =
             models.get(self.codelet.as_ref()).map_err(|error| place(error.under("codelet")))?;
-        let model = match self.work {
-            Some(_) => {
-                super::work::model(models.registry, &model, Some(&self.fields)).map_err(&place)?
-            }
-            None => model,
-        };
+        let of_work =
+            self.work.as_ref().map(|_| super::work::model(registry, named, Some(&self.fields)));
+        let of_work = of_work.transpose().map_err(&place)?;
+        let model = of_work.as_ref().unwrap_or(named);
         let tiles = self.tiles(graph).map_err(&place)?;
         let codelet = model.codelet();
         let mut fields = Vec::with_capacity(self.fields.0.len());
@@ -196,7 +221,7 @@ impl VertexTable<'_> {
             }
             fields.push((index, data, first..regions.len()));
         }
-        graph.add_vertices(set, &model, tiles, |mut wiring| {
+        graph.add_vertices(set, model, tiles, |mut wiring| {
             if codelet.kind() == Kind::Kernel {
                 wiring = wiring.fields(without_untyped_values);
             }

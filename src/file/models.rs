@@ -12,6 +12,8 @@ use crate::target::Target;
 pub(super) struct Models<'a> {
     pub(super) registry: &'a Registry,
     declared: BTreeMap<String, CostModel>,
+    /// The last name asked for, and its model. Vertices come in long runs of one codelet.
+    last: Option<(String, CostModel)>,
 }
 
 impl<'a> Models<'a> {
@@ -41,10 +43,18 @@ impl<'a> Models<'a> {
             declared.insert(model.codelet().name().to_owned(), model.clone());
             declared.insert(name, model);
         }
-        Ok(Self { registry, declared })
+        Ok(Self { registry, declared, last: None })
     }
 
-    pub(super) fn get(&self, name: &str) -> Result<CostModel> {
+    pub(super) fn get(&mut self, name: &str) -> Result<&CostModel> {
+        let last = match self.last.take() {
+            Some(last) if last.0 == name => last,
+            _ => (name.to_owned(), self.find(name)?),
+        };
+        Ok(&self.last.insert(last).1)
+    }
+
+    fn find(&self, name: &str) -> Result<CostModel> {
         if let Some(model) = self.declared.get(name) {
             return Ok(model.clone());
         }

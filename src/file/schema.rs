@@ -7,7 +7,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::graph::GraphFile;
+use super::graph::WholeGraph;
 use super::program::{Step, StepTable};
 use super::variable::{Ends, TileRange, Tiles};
 use crate::cost::Setting;
@@ -34,7 +34,7 @@ impl FileKind {
         // Draft 7 is the latest that TOML editors know.
         let generator = SchemaSettings::draft07().into_generator();
         let (title, mut schema) = match self {
-            Self::Graph => ("graph", generator.into_root_schema_for::<GraphFile<'_>>()),
+            Self::Graph => ("graph", generator.into_root_schema_for::<WholeGraph<'_>>()),
             Self::Target => ("target", generator.into_root_schema_for::<Machine>()),
             Self::Sample => {
                 ("sample", generator.into_root_schema_for::<SampleRecord<'_, TargetTable>>())

@@ -195,3 +195,22 @@ fn a_bad_calibration_file_is_refused_with_its_line() {
     let error = stray.unwrap().adjust(&machine([2.0, 500.0, 1.0])).unwrap_err();
     assert_eq!(error.suggestion(), Some("rate"));
 }
+
+#[test]
+fn a_graph_file_takes_the_parameters_and_checks_the_target() {
+    let cycles = |fitted_on: &str, sync_cycles: u64| {
+        let table = serde_json::json!({"format": 1, "target": fitted_on, "parameters": {"sync_cycles": sync_cycles}});
+        let registry =
+            vertexcost::Registry::new().calibrated(&serde_json::from_value(table).unwrap())?;
+        let graph = "format = 1
+            target = 'ipu-mk2'
+            variables.x = { type = 'float', size = 8, tiles = 0 }
+            variables.y = { type = 'float', size = 8, tiles = 1 }
+            program = { copy = 'x', to = 'y' }";
+        vertexcost::file::parse_graph(graph, "copy.toml", &registry, None)?
+            .profile()
+            .map(|it| it.sync_cycles())
+    };
+    assert_eq!(cycles("ipu-mk2", 1000).unwrap(), 1000);
+    assert!(cycles("ipu-mk1", 1000).unwrap_err().message().contains("fitted on target `ipu-mk1`"));
+}

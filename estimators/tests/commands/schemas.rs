@@ -7,7 +7,10 @@ use crate::support::vertexcost;
 #[test]
 fn hand_written_tables_have_the_keys_that_the_reader_takes() {
     let schema = vertexcost(&["schema", "graph"], "").json();
-    let in_vertex = |key: &str| json!({"compute_sets": [{"vertices": [{key: {"?": 0}}]}]});
+    let in_vertex = |key: &str| {
+        let sets = json!([{"name": "only", "vertices": [{key: {"?": 0}}]}]);
+        json!({"format": 1, "target": "t4", "compute_sets": sets})
+    };
     let resources = json!({"codelets": {"V": {"resources": {"?": 0}}}});
     for (name, graph) in
         [("Launch", in_vertex("launch")), ("Work", in_vertex("work")), ("Resources", resources)]

@@ -145,7 +145,8 @@ impl Calibration {
         Self { allows_uncalibrated: true, ..self }
     }
 
-    /// `target` with the fitted parameters. Calibrated models do this themselves.
+    /// `target` with the fitted parameters. Calibrated models do this themselves, and so do graph
+    /// files. Give it to [`Graph::new`](crate::graph::Graph::new), whose exchange has parameters too.
     ///
     /// # Errors
     /// If it is another target than the one fitted on, or lacks one of the parameters.
