@@ -71,11 +71,14 @@ fn a_heading_gives_the_unit() {
     for (heading, observation) in headings {
         assert_eq!(read(format!("n,{heading}\n1,2")).unwrap()[0].observation(), Some(observation));
     }
+    for heading in ["stddev (us)", "time per element (ns)"] {
+        assert_eq!(read(format!("n,{heading}\n1,2")).unwrap()[0].observation(), None);
+    }
 }
 
 #[test]
 fn what_is_ambiguous_or_broken_is_named_with_its_line() {
-    let cases: [(&[u8], &str); 15] = [
+    let cases: [(&[u8], &str); 17] = [
         (b"PK\x03\x04\x14\0\n{", "1: this is not text; save it as CSV"),
         (b"[\n {\"cycles\": 1}\n]", "1: write each sample as a JSON object on a line"),
         (b"n,time\n1,2", "1: column `time` needs its unit"),
@@ -90,6 +93,8 @@ fn what_is_ambiguous_or_broken_is_named_with_its_line() {
         (b"n,cycles\n1,\"2\n3,4\n", "2: a quote on this line is never closed"),
         (b"n,cycles\n1,\"1,100\"", "2: cycles: `1,100` could be 1100 or 1.100"),
         (b"n;cycles\n1;1.100", "2: cycles: `1.100` could be 1.100 or 1100"),
+        (b"n\tcycles\n1.000\t1697", "2: n: `1.000` could be 1.000 or 1000"),
+        (b"run,n,cycles\n#1,10,284", "2: this could be a comment or a sample"),
         (b"n,cycles,notes\n1,2,\"a\nb\"\n#N/A,3", "4: n: `#N/A` is not a number"),
     ];
     for (bytes, expected) in cases {

@@ -58,6 +58,9 @@ const QUALIFIERS: [&str; 18] = [
     "run",
     "execution",
 ];
+/// Words that make a time something other than that of one run.
+const OTHER_TIMES: [&str; 9] =
+    ["std", "stddev", "stdev", "sd", "deviation", "error", "per", "start", "end"];
 /// Units that leave a parameter's number as it is.
 const COUNTS: [&str; 5] = ["", "elements", "count", "items", "number"];
 
@@ -122,7 +125,10 @@ impl Column {
 
 /// The unit of a heading in any language that ends in a bracketed time, such as `Zeit [µs]`.
 fn bracketed_time(heading: &str) -> Option<Unit> {
-    let (_, inside) = heading.strip_suffix([')', ']'])?.rsplit_once(['(', '['])?;
+    let (name, inside) = heading.strip_suffix([')', ']'])?.rsplit_once(['(', '['])?;
+    if words(name).iter().any(|word| OTHER_TIMES.contains(&word.as_str())) {
+        return None;
+    }
     let words = words(inside);
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     unit(&words).filter(|unit| matches!(unit, Unit::Time(..)))

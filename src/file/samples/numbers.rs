@@ -68,7 +68,9 @@ impl Notation {
         };
         let mark = self.known.unwrap_or(self.usual);
         let plain = if mark == DecimalMark::Point { &point } else { &comma };
-        if self.known.is_some() || may_be_whole || plain.contains('.') {
+        // A size of `1.000` is as likely a thousand as it is one.
+        let is_likely = if may_be_whole { !plain.ends_with(".000") } else { plain.contains('.') };
+        if self.known.is_some() || is_likely {
             return Ok(plain.clone().into());
         }
         let message =

@@ -63,6 +63,8 @@ pub(super) struct Table {
     headings: Vec<String>,
     header_line: u64,
     has_observations: bool,
+    /// Whether the first column may hold any text, such as `#1`.
+    starts_with_label: bool,
     /// The columns that name the codelet and the target.
     naming: [Option<usize>; 2],
     /// What the columns mean for the last row's codelet.
@@ -108,6 +110,7 @@ impl Table {
             headings,
             header_line: lines.number(),
             has_observations: named.iter().any(|it| matches!(it, Column::Observation(_))),
+            starts_with_label: named.first() == Some(&Column::Unknown),
             naming,
             columns: None,
             notation: Notation { known, usual },
@@ -136,6 +139,12 @@ impl Table {
         if let [b'#', rest @ ..] = lines.current()
             && !rest.first().is_some_and(u8::is_ascii_uppercase)
         {
+            let may_be_label = self.starts_with_label && !rest.starts_with(b" ");
+            self.cells.start(lines.current());
+            if may_be_label && self.cells.iter().len() == self.headings.len() {
+                let message = "this could be a comment or a sample; put a space after the `#` of a comment, or quotes around a label";
+                return Err(Error::new(ErrorKind::Syntax, message));
+            }
             return Ok(false);
         }
         let mut is_whole = self.cells.start(lines.current());
