@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use super::options::{Samples, Targeting};
+use super::options::{Samples, Targeting, keep_input};
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
 use crate::file::{write_calibration, write_whole};
@@ -41,6 +41,7 @@ pub(super) struct Calibrate {
 
 impl Calibrate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        keep_input(&self.samples.samples, self.output.iter().chain(&self.plot))?;
         let samples = self.samples.measurements(registry, self.targeting.read(registry)?)?;
         let calibrator = (Calibrator::new().with_loss(self.loss).with_folds(self.folds))
             .with_overhead(!self.no_overhead)

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::budget::Limits;
-use super::options::Estimating;
+use super::options::{Estimating, keep_input};
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
 use crate::file::{profile_graph, write_whole};
@@ -26,6 +26,7 @@ pub(super) struct Estimate {
 
 impl Estimate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        keep_input(&self.graph, self.html.iter().chain(&self.trace))?;
         let registry = &self.estimating.registry(registry)?;
         let profile =
             profile_graph(&self.graph, registry, self.estimating.target(registry)?.as_ref())?;

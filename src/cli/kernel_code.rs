@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use super::options::keep_input;
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
 use crate::file::{assemble_kernel_code, read_kernel_code, write_whole};
@@ -50,6 +51,7 @@ impl KernelCode {
     pub(super) fn run(self, _registry: &Registry, output: &mut Output) -> Outcome {
         match self.action {
             Action::Assemble { text, arch, wave_size, cu_mode, output_file } => {
+                keep_input(&text, [&output_file])?;
                 let mut defaults = gpu::KernelCode::new(arch.parse()?)?;
                 if let Some(threads) = wave_size {
                     defaults = defaults.with_wave_size(threads)?;

@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::output::{Failure, complain, note};
 use crate::cost::{Calibration, Registry};
@@ -78,7 +78,7 @@ impl Estimating {
 #[derive(clap::Args)]
 pub(super) struct Samples {
     /// A file of JSON Lines, or CSV with a column for each parameter
-    samples: PathBuf,
+    pub(super) samples: PathBuf,
     /// The codelet of the samples that name none
     #[arg(long)]
     codelet: Option<String>,
@@ -127,5 +127,18 @@ pub(super) fn note_ignored_columns(reader: &SampleReader<'_>) {
     let columns: Vec<_> = reader.ignored_columns().map(excerpt).collect();
     if !columns.is_empty() {
         note(&format_args!("these columns were not used: `{}`", columns.join("`, `")));
+    }
+}
+
+/// Refuses to write a result over the file that it is made from.
+pub(super) fn keep_input<'a>(
+    input: &Path,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let Some(read) = input.canonicalize().ok().filter(|read| read.is_file()) else { return Ok(()) };
+    match outputs.into_iter().find(|output| output.canonicalize().is_ok_and(|it| it == read)) {
+        Some(output) => Err(Error::invalid("this is the input; write the result to another file")
+            .in_file(&output.to_string_lossy(), None)),
+        None => Ok(()),
     }
 }

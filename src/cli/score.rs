@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::options::{Estimating, Samples};
+use super::options::{Estimating, Samples, keep_input};
 use super::output::{Outcome, Output, check, complain};
 use crate::cost::Registry;
 use crate::file::write_whole;
@@ -26,6 +26,7 @@ pub(super) struct Score {
 
 impl Score {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        keep_input(&self.samples.samples, &self.plot)?;
         let registry = self.estimating.registry(registry)?;
         let score =
             score(&self.samples.measurements(&registry, self.estimating.target(&registry)?)?)?;

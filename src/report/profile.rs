@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::Table;
 use super::text::{duration, grouped, joined, percent, printable};
-use crate::graph::{CodeletProfile, MemoryProfile, Profile, StepProfile};
+use crate::graph::{Bottleneck, CodeletProfile, MemoryProfile, Profile, StepProfile};
 use crate::model::TemplateName;
 use crate::spelling::unqualified;
 use crate::target::MachineKind;
@@ -79,6 +79,11 @@ impl Profile {
         let largest = self.causes().into_iter().max_by_key(|&(_, cycles)| cycles);
         match largest.filter(|_| self.target_kind() != MachineKind::Tiles) {
             Some((name, _)) => printable(name).to_string(),
+            None if self.bound() == Bottleneck::Compute
+                && self.control_cycles() > self.compute_cycles() =>
+            {
+                "control".to_owned()
+            }
             None => self.bound().to_string(),
         }
     }
@@ -97,7 +102,10 @@ impl Profile {
             write!(f, ", {share:.1}% of peak")?;
         }
         let parts = self.shares(self.causes().into_iter(), self.cycles());
-        writeln!(f, "\nBound by {}: {parts}", self.chief_cause())?;
+        match parts.is_empty() {
+            true => writeln!(f)?,
+            false => writeln!(f, "\nBound by {}: {parts}", self.chief_cause())?,
+        }
         if let Some(is_fitted) = self.fitted() {
             writeln!(f, "{}", fit_of_constants(is_fitted))?;
         }

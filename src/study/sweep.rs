@@ -1,5 +1,7 @@
 //! A model's cost over ranges of parameters and targets.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
@@ -131,6 +133,16 @@ impl Sweep {
             return Err(blame(error.clone()));
         }
         let targets = self.model.targets_or(&self.targets)?;
+        // Rows are told apart by their target's name, here and in a diff.
+        let mut named = BTreeMap::new();
+        for target in targets {
+            if named.insert(target.name(), target).is_some_and(|other| other != target) {
+                let name = target.name();
+                return Err(Error::invalid(format!(
+                    "two different targets are called `{name}`; give each its own `name`"
+                )));
+            }
+        }
         let mut axes: Vec<Axis<'_>> =
             self.axes.iter().map(|(name, settings)| (name.as_str(), settings.as_slice())).collect();
         for parameter in self.model.space().parameters() {

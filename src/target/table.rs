@@ -83,6 +83,10 @@ impl TargetTable {
 
         let before = target.clone();
         for (name, &value) in self.parameters.iter().flat_map(Entries::iter) {
+            if self.figures.iter().any(|(key, _)| key == name) && before.parameter(name).is_ok() {
+                let error = Error::invalid(format!("`{name}` is given twice"));
+                return Err(error.under(name).under("parameters"));
+            }
             target = check_spelling(name, &before)
                 .and_then(|()| target.with_parameter(name, value))
                 .map_err(|error| error.under(name).under("parameters"))?;
@@ -131,9 +135,11 @@ impl TargetTable {
 fn check_spelling(name: &str, target: &Target) -> Result<()> {
     let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
     let is_slip = |known: &&str| {
-        name.len().abs_diff(known.len()) <= 1
-            && strsim::osa_distance(&name.to_lowercase(), known) <= 1
-            && digits(name) == digits(known)
+        let lacks_unit = matches!(known.strip_prefix(name), Some("_cycles" | "_us" | "_ns"));
+        lacks_unit
+            || (name.len().abs_diff(known.len()) <= 1
+                && strsim::osa_distance(&name.to_lowercase(), known) <= 1
+                && digits(name) == digits(known))
     };
     match target.parameters().map(|(known, _)| known).find(is_slip) {
         Some(known) if target.parameter(name).is_err() => {

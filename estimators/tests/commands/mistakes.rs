@@ -72,3 +72,40 @@ fn a_failed_run_leaves_an_old_page_alone() {
     assert_eq!(std::fs::read_to_string(&page).unwrap(), "old");
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn a_parameter_that_would_not_take_effect() {
+    refused("tiles = 4", "tiles = 4, parameters.sync = 0", "did you mean `sync_cycles`?");
+    refused("tiles = 4", "tiles = 4, sync_cycles = 1, parameters.sync_cycles = 2", "given twice");
+}
+
+#[test]
+fn a_result_is_not_written_over_its_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, graph) = (folder.path().join("graph.toml"), "format = 1\ntarget = 'ipu-mk2'");
+    std::fs::write(&path, graph).unwrap();
+    let run =
+        vertexcost(&["estimate", path.to_str().unwrap(), "--html", path.to_str().unwrap()], "");
+    assert!(run.status == 2 && run.stderr.contains("this is the input"), "{}", run.stderr);
+    assert_eq!(std::fs::read_to_string(path).unwrap(), graph);
+}
+
+#[test]
+fn a_sweep_needs_a_name_for_each_target() {
+    let arguments = ["sweep", "Fill<float>", "--target", "ipu-mk2", "--target", "-"];
+    let run = vertexcost(&arguments, "format = 1\nbase = 'ipu-mk2'\nworkers = 4");
+    assert!(run.status == 2 && run.stderr.contains("its own `name`"), "{}", run.stderr);
+}
+
+#[test]
+fn a_vertex_of_a_json_graph_is_blamed_on_its_line() {
+    let graph = r#"{"format": 1, "target": "ipu-mk2", "compute_sets": [{"name": "a", "vertices": [
+        {"codelet": "Fill<float>", "tile": 0, "fields": {"out": {"size": 8}, "in": {}}},
+        {"codelet": "Fill<float>", "tlie": 0}
+    ]}]}"#;
+    let said = vertexcost(&["estimate", "-"], graph).stderr;
+    assert!(
+        said.contains("<stdin>:3: compute_sets[0].vertices[1]") && said.contains("`tile`?"),
+        "{said}"
+    );
+}
