@@ -109,3 +109,21 @@ fn a_vertex_of_a_json_graph_is_blamed_on_its_line() {
         "{said}"
     );
 }
+
+#[test]
+fn a_long_json_graph_loses_no_vertex_and_no_place() {
+    let run = |at_3000: &str| {
+        let good = r#"{"codelet": "Idle", "tile": 0, "fixed_cycles": 1}"#;
+        let mut vertices = vec![good; 20_000];
+        vertices[3000] = at_3000;
+        let start = r#"{"format": 1, "target": "ipu-mk2", "codelets": {"Idle": {"kind": "multi"}},
+            "compute_sets": [{"name": "a", "vertices": ["#;
+        vertexcost(&["estimate", "-", "--json"], format!("{start}\n{}]}}]}}", vertices.join(",\n")))
+    };
+    let whole = run(r#"{"codelet": "Idle", "tile": 1, "fixed_cycles": 1}"#).json();
+    assert_eq!(whole["compute_sets"][0]["vertices"], 20_000);
+    for bad in [r#"{"codelet": "Idle", "tile": 9999}"#, r#"{"codelet": 7}"#] {
+        let said = run(bad).stderr;
+        assert!(said.contains("<stdin>:3003: compute_sets[0].vertices[3000]"), "{said}");
+    }
+}
