@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Compares NVIDIA occupancy and the best block size with cuda_occupancy.h, on random kernels.
 set -euo pipefail
+. .ci/select.sh
 . .ci/install.sh
 debian g++ python3-venv
 
@@ -11,4 +12,4 @@ include=$(echo target/cuda/lib/python3*/site-packages/nvidia/cu13/include)
 
 export CUDA_OCCUPANCY=$PWD/target/cuda/occupancy
 g++ -std=c++17 -O1 -I "$include" -I "$include/cccl" tests/gpu/cuda_occupancy.cpp -o "$CUDA_OCCUPANCY"
-cargo test --test gpu -- --ignored --nocapture cuda::
+selected_tests --test gpu -- --ignored --nocapture cuda::

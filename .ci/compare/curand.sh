@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Compares every kernel of cuRAND for CUDA 12 and 13, and of our own fatbins, with cuobjdump.
 set -euo pipefail
+. .ci/select.sh
 . .ci/install.sh
 . .ci/cuda.sh
 
@@ -11,4 +12,4 @@ $PWD/tests/fixtures/kernels/group.fatbin=8
 $PWD/tests/fixtures/kernels/family.fatbin=5
 $PWD/tests/fixtures/kernels/libseparate.so=4
 $PWD/tests/fixtures/kernels/libcuda-kernels.a=4"
-cargo test --test inspect -- --ignored --nocapture nvidia_kernels_equal_cuobjdump
+selected_tests --test inspect -- --ignored --nocapture nvidia_kernels_equal_cuobjdump

@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
 # Follows the README and the tutorial in crates outside the checkout.
 set -euo pipefail
-cargo test --test commands -- --ignored docs::a_new_crate
+. .ci/select.sh
+selected_tests --test commands -- --ignored docs::a_new_crate

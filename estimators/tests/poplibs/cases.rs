@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::support::{root, vertexcost};
 
 /// Compares every case in the folder's JSON Lines files, and returns their codelets.
-pub(crate) fn assert_exact(folder: &Path) -> Vec<String> {
+fn assert_exact(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let files: BTreeSet<_> =
         entries.filter(|path| path.extension().is_some_and(|end| end == "jsonl")).collect();
@@ -39,6 +39,7 @@ pub(crate) fn assert_exact(folder: &Path) -> Vec<String> {
 #[test]
 fn the_cases_of_every_family_are_exact() {
     let codelets = assert_exact(&root().join("estimators/tests/poplibs/cases"));
+    assert_eq!(codelets.len(), 3397);
     let tested: BTreeSet<_> = codelets.iter().map(|name| name.split_once('<').unwrap().0).collect();
     assert_eq!(tested, crate::families().map(|family| family.name()).collect());
 }

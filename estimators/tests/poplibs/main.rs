@@ -33,11 +33,3 @@ fn estimate(codelet: &str, settings: &str, target: &Target) -> Estimate {
     let model = REGISTRY.get(codelet).unwrap();
     model.estimate(&model.vertex(settings).unwrap(), target).unwrap()
 }
-
-// .ci/compare/poplibs.sh selects this test by its exact name, so it stays out of the modules.
-#[test]
-#[ignore = "needs a folder of PopLibs' cases in POPLIBS_CASES"]
-fn all_reference_cases_are_exact() {
-    let folder = std::env::var_os("POPLIBS_CASES").expect("set POPLIBS_CASES");
-    println!("{} cases are exact", cases::assert_exact(&support::root().join(folder)).len());
-}
