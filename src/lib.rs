@@ -49,13 +49,7 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // The modules are floors: each uses only those above it.
-mod error;
-
-mod count;
-mod entries;
-mod number;
-mod record;
-mod spelling;
+mod base;
 
 mod target;
 
@@ -64,9 +58,6 @@ mod model;
 mod cost;
 
 pub mod gpu;
-
-#[cfg(any(feature = "binary", feature = "stack"))]
-mod demangle;
 
 pub mod stack;
 
@@ -90,12 +81,12 @@ pub mod snapshot;
 #[cfg(feature = "cli")]
 pub mod cli;
 
+pub use base::count::Count;
+pub use base::error::{Error, ErrorKind, Result};
 pub use cost::{
     Calibration, Cost, CostModel, Cycles, Estimate, Estimator, Family, Loop, Parameter, Point,
     Registry, Setting, Space, TemplateArguments, split,
 };
-pub use count::Count;
-pub use error::{Error, ErrorKind, Result};
 pub use model::{
     Codelet, Direction, Draft, Field, FieldDeclaration, FieldId, FieldKey, FieldType, Kind, Launch,
     LaunchMode, Resources, Row, Unit, Values, Vertex, Work,

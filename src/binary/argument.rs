@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::spelling::is_identifier;
 use crate::model::{Direction, FieldDeclaration, FieldType};
-use crate::spelling::is_identifier;
 use crate::target::ElementType;
 
 /// One argument that a kernel's source declares.

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use super::span::Span;
-use crate::error::{ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 
 #[derive(Clone, Copy)]
 pub(super) enum Method {

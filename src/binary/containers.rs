@@ -6,7 +6,7 @@ use super::amd::bundle;
 use super::nvidia::fatbin;
 use super::piece::Piece;
 use super::span::Span;
-use crate::error::{ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 
 const MAGICS: [&[u8]; 4] = [bundle::PLAIN, bundle::COMPRESSED, bundle::PACKAGE, fatbin::MAGIC];
 /// Beyond so many, nothing is learnt from more, and each may have cost much reading.

@@ -8,7 +8,7 @@ use object::elf::{self, FileHeader64, SectionHeader64, Sym64};
 use object::pod;
 
 use super::span::Span;
-use crate::error::{Result, excerpt};
+use crate::base::error::{Result, excerpt};
 
 pub(super) const MAGIC: &[u8] = &elf::ELFMAG;
 pub(super) type Section = SectionHeader64<LE>;

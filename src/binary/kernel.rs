@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::argument::{self, Argument};
 use super::code_object::{Caveat, Compiled};
-use crate::demangle::demangled;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::demangle::demangled;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::gpu::{Architecture, Occupancy};
 use crate::model::{Codelet, FieldDeclaration, Kind, Resources};
 

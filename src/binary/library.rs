@@ -8,12 +8,13 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
-use super::code_object::{Caveat, CodeObject, Finding};
+use super::code_object::{Caveat, CodeObject};
+use super::finding::Finding;
 use super::kernel::{Kernel, Name, Origin};
 use super::piece::{Piece, Uncompiled};
 use super::span::Span;
 use super::survey::Survey;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// The GPU kernels of a shared library, program, archive, object, bundle, fatbin or cubin.
 ///

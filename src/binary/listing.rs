@@ -6,10 +6,10 @@ use serde::{Serialize, Serializer};
 
 use super::query::{is_built_for, targets};
 use super::{Kernel, Library};
-use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::record::FORMAT;
+use crate::base::spelling::spelled_enum;
 use crate::gpu::Limit;
-use crate::record::FORMAT;
-use crate::spelling::spelled_enum;
 
 spelled_enum! {
     /// What kernels can be sorted by. Each is spelt as its key in JSON.

@@ -12,11 +12,13 @@ mod span;
 mod containers;
 mod survey;
 
-mod amd;
 mod argument;
 mod code_object;
+
+mod amd;
 mod nvidia;
 
+mod finding;
 mod kernel;
 mod library;
 mod listing;

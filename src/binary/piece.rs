@@ -2,7 +2,7 @@
 
 use super::compression::Compression;
 use super::span::Span;
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// One thing found in a file.
 pub(super) enum Piece<'a> {

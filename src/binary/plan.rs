@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::Kernel;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::gpu::{Architecture, LaunchCalculator, OccupancyReport};
 use crate::model::{FieldDeclaration, Resources};
 use crate::target::Target;

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Kernel, Library, amd, nvidia};
-use crate::demangle::demangled_without_types;
-use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
+use crate::base::demangle::demangled_without_types;
+use crate::base::error::{Error, ErrorKind, Result, excerpt, nearest};
 use crate::target::{Architecture, Target};
 
 /// Says which kernel of a [`Library`] is meant.

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use memchr::memmem;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy)]
 enum Source<'a> {

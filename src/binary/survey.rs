@@ -8,7 +8,7 @@ use super::containers::{self, Containers};
 use super::elf::{self, Elf};
 use super::piece::{Piece, language};
 use super::span::Span;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The sections that compilers put containers in.
 const SECTIONS: [&[u8]; 4] =

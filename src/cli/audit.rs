@@ -3,8 +3,8 @@ use std::path::PathBuf;
 
 use super::options::Calibrating;
 use super::output::{Outcome, Output, check};
+use crate::base::error::Result;
 use crate::cost::Registry;
-use crate::error::Result;
 use crate::file::find_target;
 use crate::study;
 

@@ -3,8 +3,8 @@ use serde_json::Value;
 
 use super::options::{Estimating, Samples, note_ignored_columns};
 use super::output::{Outcome, Output, check, complain};
+use crate::base::error::{Error, ErrorKind};
 use crate::cost::{Estimate, Registry};
-use crate::error::{Error, ErrorKind};
 use crate::report::printable;
 use crate::study::Sample;
 

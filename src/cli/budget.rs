@@ -1,6 +1,6 @@
 //! The options that put a budget on a profile.
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::gate::Budget;
 use crate::graph::Profile;
 

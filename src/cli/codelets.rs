@@ -1,6 +1,6 @@
 use super::output::{Outcome, Output};
+use crate::base::error::Result;
 use crate::cost::Registry;
-use crate::error::Result;
 use crate::report::{CodeletDescription, FamilyList, NameList};
 
 /// List the codelets that have estimators, or describe one

@@ -2,7 +2,7 @@ use std::num::ParseFloatError;
 use std::path::PathBuf;
 
 use super::output::{Outcome, Output, check};
-use crate::error::Error;
+use crate::base::error::Error;
 use crate::file::read_result;
 use crate::gate;
 

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use super::output::{Format, Outcome, Output, check, complain};
+use crate::base::error::Result;
 use crate::binary::{Figure, Library, Reader};
 use crate::cost::Registry;
-use crate::error::Result;
 use crate::report::kernels::{snapshot, write_csv, write_json};
 
 /// List the GPU kernels of a binary, with their registers, memory and occupancy

@@ -1,6 +1,6 @@
 use super::output::{Outcome, Output};
+use crate::base::error::Result;
 use crate::cost::Registry;
-use crate::error::Result;
 use crate::gpu::{Architecture, LdsReport};
 use crate::model::{Launch, Resources};
 

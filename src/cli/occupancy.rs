@@ -1,6 +1,6 @@
 use super::output::{Outcome, Output};
+use crate::base::error::{Error, Result};
 use crate::cost::Registry;
-use crate::error::{Error, Result};
 use crate::model::Resources;
 use crate::target::Architecture;
 

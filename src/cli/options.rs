@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::output::{Failure, complain, note};
+use crate::base::error::{Error, Result, excerpt};
 use crate::cost::{Calibration, Registry};
-use crate::error::{Error, Result, excerpt};
 use crate::file::{DecimalMark, SampleReader, find_target, read_calibration};
 use crate::study::Sample;
 use crate::target::Target;

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use super::options::Calibrating;
 use super::output::{Outcome, Output, check};
+use crate::base::error::Result;
 use crate::cost::Registry;
-use crate::error::Result;
 use crate::file::{find_target, write_whole};
 
 /// Show a codelet's cost over ranges of parameters and targets

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use super::output::{Outcome, Output};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::record::FORMAT;
 use crate::file::read_target;
-use crate::record::FORMAT;
 use crate::report::{TargetDescription, TargetList};
 use crate::target::Target;
 

@@ -6,9 +6,9 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::Cost;
-use crate::count::Count;
-use crate::entries::Entries;
-use crate::error::Result;
+use crate::base::count::Count;
+use crate::base::entries::Entries;
+use crate::base::error::Result;
 use crate::model::{Kind, Unit};
 use crate::target::Target;
 

@@ -1,7 +1,7 @@
 //! The trait that users implement.
 
 use super::Cost;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::model::Vertex;
 use crate::target::Target;
 

@@ -5,9 +5,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::CostModel;
-use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
+use crate::base::error::{Error, ErrorKind, Result, excerpt, nearest};
+use crate::base::spelling::unqualified;
 use crate::model::TemplateName;
-use crate::spelling::unqualified;
 
 type Factory = dyn Fn(&TemplateArguments<'_>) -> Result<CostModel> + Send + Sync;
 

@@ -3,7 +3,7 @@
 use super::parameter::Role;
 use super::setting::Form;
 use super::{Parameter, Point, Setting, Space};
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 use crate::model::{Codelet, Draft, FieldDeclaration, Kind, Launch};
 use crate::target::ElementType;
 

@@ -1,6 +1,6 @@
 //! The loop and work-splitting arithmetic that most estimators need.
 
-use crate::count::Count;
+use crate::base::count::Count;
 
 /// A loop that handles a fixed number of elements in each iteration.
 ///

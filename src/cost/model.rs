@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::calibration::Calibrated;
 use super::estimate::Clock;
 use super::{Calibration, Estimate, Estimator, Setting, Space};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::{Codelet, Vertex};
 use crate::target::Target;
 

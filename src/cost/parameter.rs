@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::Setting;
 use super::setting::Form;
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// One dimension of a [`Space`](crate::Space): a whole number or a jagged shape, in a range.
 ///
@@ -127,7 +127,7 @@ impl Parameter {
         if is_valid {
             return Ok(());
         }
-        let setting = crate::error::excerpt(&setting.to_string());
+        let setting = crate::base::error::excerpt(&setting.to_string());
         let message = format!("parameter `{}` takes {self}, not {setting}", self.name);
         Err(Error::new(ErrorKind::OutOfRange, message))
     }

@@ -5,9 +5,9 @@ use std::sync::{PoisonError, RwLock};
 
 use super::family::nearest_family;
 use super::{Calibration, CostModel, Estimator, Family};
-use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
+use crate::base::error::{Error, ErrorKind, Result, excerpt, nearest};
+use crate::base::spelling::unqualified;
 use crate::model::{Codelet, TemplateName};
-use crate::spelling::unqualified;
 use crate::target::Target;
 
 const MOST_CACHED: usize = 16_384;

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::number::{Number, visit_numbers};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::number::{Number, visit_numbers};
 
 /// The value of a [`Parameter`](crate::Parameter): a number, a list such as jagged row sizes, or
 /// equal rows.

@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Parameter, Setting};
-use crate::count::Count;
-use crate::error::{Error, Result};
+use crate::base::count::Count;
+use crate::base::error::{Error, Result};
 use crate::model::Draft;
 
 type Build = dyn for<'a> Fn(&Point<'_>, Draft<'a>) -> Draft<'a> + Send + Sync;

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
 
 const INLINE_TERMS: usize = 8;
 const INLINE_CAVEATS: usize = 2;

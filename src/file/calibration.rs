@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::document::Document;
 use super::write_whole;
+use crate::base::error::{Error, Result};
 use crate::cost::{Calibration, CalibrationTable};
-use crate::error::{Error, Result};
 
 /// Reads a calibration file.
 ///

@@ -7,9 +7,10 @@ use std::path::Path;
 use serde::de::{self, DeserializeSeed, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
-use super::{input, syntax};
-use crate::error::{Error, ErrorKind, Result, Segment};
-use crate::record::{FORMAT, check_format};
+use super::syntax;
+use crate::base::error::{Error, ErrorKind, Result, Segment};
+use crate::base::input;
+use crate::base::record::{FORMAT, check_format};
 
 const MOST_JSON_BYTES: u64 = 512 << 20;
 /// The TOML parser holds the whole file as a tree, at many times its size.

@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::input;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::input;
 use crate::gpu::KernelCode;
 
 const MOST_TEXT_BYTES: usize = 16 << 20;

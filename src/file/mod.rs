@@ -3,16 +3,10 @@
 //! A path of `-` is standard input. Every error names the file and, where it can, the line.
 
 mod calibration;
-mod codelet_stack;
-mod declared;
 mod document;
 mod graph;
-mod input;
-mod kernel;
 mod kernel_code;
-mod models;
 mod output;
-mod program;
 mod samples;
 mod saved;
 #[cfg(feature = "cli")]
@@ -21,7 +15,6 @@ pub(crate) mod schema;
 mod stack;
 mod syntax;
 mod target;
-mod variable;
 mod work;
 
 pub use calibration::{parse_calibration, read_calibration, write_calibration};

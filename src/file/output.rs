@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Writes beside `path` and renames, so that a failure leaves any old file as it was.
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::document::Document;
 use super::syntax;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::gate::{Content, Point, SavedResult};
 
 /// Reads a file that holds what `estimate`, `sweep` or `batch` printed with `--json`.

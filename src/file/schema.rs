@@ -8,15 +8,15 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use super::graph::WholeGraph;
-use super::program::{Step, StepTable};
-use super::variable::{Ends, TileRange, Tiles};
+use super::graph::program::{Step, StepTable};
+use super::graph::variable::{Ends, TileRange, Tiles};
+use crate::base::entries::{Entries, Text};
+use crate::base::number::Number;
+use crate::base::record::FORMAT;
 use crate::cost::Setting;
-use crate::entries::{Entries, Text};
 use crate::model::{
     FieldData, FieldDeclaration, FieldTable, Kind, Launch, LaunchMode, OneOrMany, Resources, Work,
 };
-use crate::number::Number;
-use crate::record::FORMAT;
 use crate::study::SampleRecord;
 use crate::target::{ElementType, ListLayout, MachineKind, Target, TargetTable, VectorLayout};
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::error::{Error, ErrorKind, Segment, excerpt};
+use crate::base::error::{Error, ErrorKind, Segment, excerpt};
 
 /// Parses JSON. `first_line` is the number of the text's first line in `file`.
 pub(super) fn json<'a, T: Deserialize<'a>>(

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::document::Document;
+use crate::base::error::Result;
 use crate::cost::Registry;
-use crate::error::Result;
 use crate::target::{Target, TargetTable};
 
 /// The preset of this name, or else the target in the TOML or JSON file at this path.

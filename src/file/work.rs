@@ -1,8 +1,8 @@
 //! The model for a vertex that states its `work`.
 
+use crate::base::entries::{Entries, Text};
+use crate::base::error::Result;
 use crate::cost::{CostModel, Registry};
-use crate::entries::{Entries, Text};
-use crate::error::Result;
 use crate::model::{Codelet, FieldData};
 
 /// Stated work wins over the codelet's own estimator. It needs none of the fields, so a vertex

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt::Display;
 
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
 use crate::cost::Estimate;
-use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::graph::{MemoryProfile, Profile};
 
 /// Upper limits for a [`Profile`] or an [`Estimate`]. A figure equal to its limit is within it.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use crate::base::record::record;
 use crate::model::Unit;
-use crate::record::record;
 
 record! {
     /// The cycles of one part of a result, before and after.

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::change::{pair, rank};
 use super::{Change, Content, Point, SavedResult};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::record::{FORMAT, record};
 use crate::graph::{CodeletProfile, Profile, StepProfile};
 use crate::model::Unit;
-use crate::record::{FORMAT, record};
 
 record! {
     /// What changed between two results of one sort. Each list holds only what differs, the

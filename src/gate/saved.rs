@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::base::entries::Entries;
 use crate::cost::Setting;
-use crate::entries::Entries;
 use crate::graph::Profile;
 use crate::model::Unit;
 use crate::study::{SweepRow, SweepTable};

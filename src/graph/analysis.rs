@@ -2,21 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::budget::Budget;
 use super::compute_set::Members;
 use super::exchange::{Exchange, by_tile};
 use super::memory::ExchangeBuffers;
 use super::profile::{Event, Timeline};
 use super::program::{Node, Transfer};
+use super::quota::Quota;
 use super::rollup::whole_cycles;
 use super::{
     Bottleneck, ComputeSet, Graph, MemoryProfile, Profile, Program, StepProfile, TileAverages,
     hazard,
 };
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::record::FORMAT;
 use crate::model::Unit;
-use crate::record::FORMAT;
 
 impl Graph {
     /// What the program costs.
@@ -30,7 +30,7 @@ impl Graph {
             graph: self,
             steps: Vec::with_capacity(self.compute_sets.len()),
             transfers: BTreeMap::new(),
-            copy_tiles: Budget::COPY_TILES,
+            copy_tiles: Quota::COPY_TILES,
             branch_cycles: whole_cycles(self.target.parameter("branch_cycles").unwrap_or(0.0))
                 .get()?,
             control_cycles: Count::ZERO,
@@ -74,7 +74,7 @@ struct Run<'a> {
     /// The compute sets, then the transfers as they are met.
     steps: Vec<StepProfile>,
     transfers: BTreeMap<Transfer, usize>,
-    copy_tiles: Budget,
+    copy_tiles: Quota,
     branch_cycles: u64,
     control_cycles: Count,
 }

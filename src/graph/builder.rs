@@ -5,17 +5,17 @@ use std::ops::Range;
 
 use num_traits::ToPrimitive;
 
-use super::budget::Budget;
-use super::compute_set::{Access, Members, Placement, UsedCodelet};
+use super::compute_set::{Access, Members, PlacedVertices, UsedCodelet};
 use super::mapping::check_tile;
+use super::quota::Quota;
 use super::variable::{Storage, Variables};
 use super::wiring::Connection;
 use super::{ComputeSet, Mapping, Program, Variable, Wiring};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::number::Number;
 use crate::cost::{CostModel, Estimate};
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Codelet, Kind, Resources, Vertex};
-use crate::number::Number;
 use crate::target::{ElementType, Target};
 
 const MOST_COUNT: u64 = 1_000_000_000;
@@ -64,9 +64,9 @@ pub struct Graph {
     codelet_names: BTreeMap<String, Vec<u32>>,
     last_codelet: u32,
     connections: Vec<Connection>,
-    records: Budget,
-    range_records: Budget,
-    variable_tiles: Budget,
+    records: Quota,
+    range_records: Quota,
+    variable_tiles: Quota,
 }
 
 /// A vertex that has passed its checks.
@@ -96,9 +96,9 @@ impl Graph {
             codelet_names: BTreeMap::new(),
             last_codelet: 0,
             connections: Vec::new(),
-            records: Budget::RECORDS,
-            range_records: Budget::RANGE_RECORDS,
-            variable_tiles: Budget::VARIABLE_TILES,
+            records: Quota::RECORDS,
+            range_records: Quota::RANGE_RECORDS,
+            variable_tiles: Quota::VARIABLE_TILES,
         }
     }
 
@@ -385,7 +385,7 @@ impl Graph {
         for tile in tiles.start as u32..tiles.end as u32 {
             let placement = members.placements.len() as u32;
             let entry = members.entries;
-            members.placements.push(Placement {
+            members.placements.push(PlacedVertices {
                 tile,
                 codelet,
                 entry,

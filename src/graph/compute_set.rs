@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Region;
-use crate::count::Count;
+use crate::base::count::Count;
 use crate::model::{Codelet, Vertex};
 
 /// A compute set of the [`Graph`](super::Graph) that made it: vertices that may run at once.
@@ -15,7 +15,7 @@ pub(super) struct Members {
     pub(super) name: String,
     /// How many times a vertex was added.
     pub(super) entries: u32,
-    pub(super) placements: Vec<Placement>,
+    pub(super) placements: Vec<PlacedVertices>,
     pub(super) reads: Vec<Access>,
     pub(super) writes: Vec<Access>,
     /// By position in the graph's codelets.
@@ -24,7 +24,7 @@ pub(super) struct Members {
 
 /// Equal vertices on one tile.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Placement {
+pub(super) struct PlacedVertices {
     pub(super) tile: u32,
     pub(super) codelet: u32,
     pub(super) entry: u32,

@@ -4,8 +4,8 @@ use super::Region;
 use super::compute_set::Access;
 use super::rollup::whole_cycles;
 use super::variable::Variables;
-use crate::count::Count;
-use crate::error::Result;
+use crate::base::count::Count;
+use crate::base::error::Result;
 use crate::target::Target;
 
 /// The clock cycles of an exchange in which the busiest tile receives `bytes`: nothing for no

@@ -2,7 +2,7 @@
 
 use super::compute_set::{Access, Members};
 use super::{Graph, Region};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// No element may be written twice, or be read by one vertex and written by another.
 pub(super) fn check(graph: &Graph, members: &Members) -> Result<()> {

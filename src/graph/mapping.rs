@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// Which tile holds each element of a variable. A GPU or CPU counts as one tile.
 #[derive(Clone, Debug, PartialEq, Eq)]

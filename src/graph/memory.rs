@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Graph;
 use super::exchange::BitsByTile;
-use crate::count::Count;
-use crate::error::Result;
+use crate::base::count::Count;
+use crate::base::error::Result;
+use crate::base::record::record;
 use crate::model::Kind;
-use crate::record::record;
 
 record! {
     /// The memory of a graph on a tile machine. All variables count as live at once. Code,

@@ -5,7 +5,6 @@
 //! `docs/tile-model.md`.
 
 mod analysis;
-mod budget;
 mod builder;
 mod compute_set;
 mod exchange;
@@ -14,6 +13,7 @@ mod mapping;
 mod memory;
 mod profile;
 mod program;
+mod quota;
 mod rollup;
 mod step;
 mod transfer;

@@ -4,9 +4,9 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{MemoryProfile, StepProfile};
+use crate::base::record::record;
+use crate::base::spelling::spelled_enum;
 use crate::model::Unit;
-use crate::record::record;
-use crate::spelling::spelled_enum;
 use crate::target::MachineKind;
 
 spelled_enum! {

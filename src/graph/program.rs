@@ -1,7 +1,7 @@
 //! Control flow.
 
 use super::{ComputeSet, Graph, Region};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 const DEEPEST: usize = 64;
 

@@ -1,7 +1,7 @@
 //! From the estimates of a tile's vertices to the tile's time.
 
-use crate::count::Count;
-use crate::error::Result;
+use crate::base::count::Count;
+use crate::base::error::Result;
 use crate::model::Kind;
 use crate::target::Target;
 

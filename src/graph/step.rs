@@ -5,14 +5,14 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::Graph;
-use super::compute_set::{Members, Placement, Totals};
+use super::compute_set::{Members, PlacedVertices, Totals};
 use super::exchange::Exchange;
 use super::rollup::TileTime;
-use crate::count::Count;
-use crate::entries::Entries;
-use crate::error::Result;
+use crate::base::count::Count;
+use crate::base::entries::Entries;
+use crate::base::error::Result;
+use crate::base::record::record;
 use crate::model::{Kind, Unit};
-use crate::record::record;
 use crate::target::Target;
 
 record! {
@@ -121,8 +121,8 @@ impl StepProfile {
             placements.to_mut().sort_by_key(|placement| placement.tile);
         }
         let kind =
-            |placement: &Placement| graph.codelets[placement.codelet as usize].codelet.kind();
-        let time = |on_tile: &[Placement]| {
+            |placement: &PlacedVertices| graph.codelets[placement.codelet as usize].codelet.kind();
+        let time = |on_tile: &[PlacedVertices]| {
             TileTime::of(
                 &graph.target,
                 on_tile.iter().map(|each| (kind(each), each.cycles, each.count)),
@@ -137,8 +137,9 @@ impl StepProfile {
         let slowest = slowest.unwrap_or_default();
 
         // Within each unit, the slowest tile's time is shared out by the vertices' estimates.
-        let unit_index = |placement: &Placement| usize::from(kind(placement) != Kind::Worker);
-        let weight = |placement: &Placement| placement.cycles as f64 * f64::from(placement.count);
+        let unit_index = |placement: &PlacedVertices| usize::from(kind(placement) != Kind::Worker);
+        let weight =
+            |placement: &PlacedVertices| placement.cycles as f64 * f64::from(placement.count);
         let mut weights = [0.0; 2];
         slowest.iter().for_each(|placement| weights[unit_index(placement)] += weight(placement));
         let shares = time(slowest)?.shares;

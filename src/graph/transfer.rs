@@ -5,7 +5,7 @@ use super::program::Transfer;
 use super::rollup::whole_cycles;
 use super::variable::Variables;
 use super::{Graph, Region, StepProfile};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::target::Target;
 
 impl Transfer {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::mapping::{Owners, check_range};
-use crate::error::{Error, ErrorKind, Result};
-use crate::number::Number;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::number::Number;
 use crate::target::ElementType;
 
 /// A variable or constant of the [`Graph`](super::Graph) that made it. It is a flat run of

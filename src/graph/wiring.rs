@@ -4,8 +4,8 @@ use num_traits::ToPrimitive;
 
 use super::Region;
 use super::variable::Variables;
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::{Direction, Draft, FieldKey, Launch, Vertex, Work};
 
 /// A vertex while [`Graph::add_vertex`](super::Graph::add_vertex) describes it.

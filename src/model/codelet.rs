@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{FieldDeclaration, Resources, TemplateName, Vertex};
-use crate::error::{Error, ErrorKind, Result};
-use crate::spelling::spelled_enum;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::spelling::spelled_enum;
 use crate::target::{MachineKind, Support};
 
 spelled_enum! {

@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::FieldType;
-use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::spelling::{is_identifier, serde_as_text};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::spelling::{is_identifier, serde_as_text};
 use crate::target::ElementType;
 
 /// A field's type and name, written as in C++: `Input<Vector<float>> a`.

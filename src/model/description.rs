@@ -7,9 +7,9 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{Codelet, Draft, Field, FieldDeclaration, Kind, Launch, Resources, Vertex, Work};
-use crate::entries::Entries;
-use crate::error::{Error, Result};
-use crate::number::{Number, visit_numbers};
+use crate::base::entries::Entries;
+use crate::base::error::{Error, Result};
+use crate::base::number::{Number, visit_numbers};
 
 /// What a description says of one field.
 #[derive(Clone, Debug, PartialEq)]
@@ -118,15 +118,15 @@ pub(crate) struct FieldTable {
     /// A scalar's value.
     value: Option<Number>,
     /// Elements of a 1D field, or with `rows` of each row.
-    #[serde(default, deserialize_with = "crate::number::whole")]
+    #[serde(default, deserialize_with = "crate::base::number::whole")]
     size: Option<u64>,
     /// The values of a 1D field, or a list of them for each row.
     values: Option<Vec<OneOrMany<Number>>>,
     /// The size of each row of a 2D field.
-    #[serde(default, deserialize_with = "crate::number::wholes")]
+    #[serde(default, deserialize_with = "crate::base::number::wholes")]
     sizes: Option<Vec<u64>>,
     /// How many equal rows.
-    #[serde(default, deserialize_with = "crate::number::whole")]
+    #[serde(default, deserialize_with = "crate::base::number::whole")]
     rows: Option<u64>,
     /// A region such as `x[0:143]`, or one for each row.
     connect: Option<OneOrMany<String>>,

@@ -5,9 +5,9 @@ use num_traits::ToPrimitive;
 use super::footprint::FITS_SPAN;
 use super::slot::{Content, Slot};
 use super::{Codelet, FieldKey, FieldType, Kind, Launch, Vertex, Work};
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
-use crate::number::Number;
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::number::Number;
 
 /// A vertex while [`Codelet::vertex`] or [`Vertex::edit`] describes it.
 ///

@@ -8,8 +8,8 @@ use num_traits::NumCast;
 
 use super::slot::{Content, Slot};
 use super::{FieldDeclaration, FieldType, Values, Vertex};
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::target::{ElementType, ListLayout, Target, VectorLayout};
 
 /// One field of a [`Vertex`]: Poplar's `FieldData`.

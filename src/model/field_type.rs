@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::spelling::spelled_enum;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::spelling::spelled_enum;
 use crate::target::{ElementType, ListLayout, Target, VectorLayout};
 
 spelled_enum! {

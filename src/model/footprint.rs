@@ -3,8 +3,8 @@
 use super::field_type::Shape;
 use super::slot::Slot;
 use super::{Codelet, FieldType, Kind, Vertex};
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::target::{ListLayout, Support, Target, VectorLayout};
 
 const POINTER_BYTES: u64 = 4;

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use super::field_type::{Direction, FieldType, Level, Shape};
-use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
-use crate::spelling::{serde_as_text, unqualified};
+use crate::base::error::{Error, ErrorKind, Result, excerpt, nearest};
+use crate::base::spelling::{serde_as_text, unqualified};
 use crate::target::{ElementType, ListLayout, VectorLayout};
 
 const CONTAINERS: [&str; 5] = ["Vector", "VectorList", "Input", "Output", "InOut"];

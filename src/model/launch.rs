@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
-use crate::spelling::spelled_enum;
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::spelling::spelled_enum;
 
 spelled_enum! {
     /// How the host hands a launch to the GPU.

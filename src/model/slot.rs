@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::number::Number;
+use crate::base::number::Number;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Content {

@@ -4,9 +4,9 @@ use ndarray::Array1;
 use num_traits::NumCast;
 
 use super::Field;
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
-use crate::number::Number;
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::number::Number;
 
 /// The constants of a 1D field or of one row, read without allocating.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +69,6 @@ impl<'a> Values<'a> {
 
 #[cold]
 fn lossy(field: Field<'_>, number: Number, type_name: &str) -> Error {
-    let type_name = crate::spelling::unqualified(type_name);
+    let type_name = crate::base::spelling::unqualified(type_name);
     field.error(ErrorKind::Lossy, format_args!("{number} does not fit `{type_name}` exactly"))
 }

@@ -2,7 +2,7 @@
 
 use super::slot::{Content, Slot};
 use super::{Codelet, Draft, Field, FieldKey, Launch, Work};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// One call of a [`Codelet`]: each field's sizes and constants, and a launch shape on a GPU.
 ///

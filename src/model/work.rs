@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
-use crate::number::Number;
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::number::Number;
 use crate::target::ElementType;
 
 macro_rules! work {

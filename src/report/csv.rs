@@ -6,7 +6,7 @@ use std::io;
 use serde_json::{Map, Value};
 
 use super::text::{distinct, joined, printable};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The heading row and the other rows of the lists named `list`, or else of the first list. A
 /// result that has no list at its top is one row.

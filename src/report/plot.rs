@@ -6,8 +6,8 @@ use plotters::prelude::*;
 
 use super::printable;
 use super::profile::short_name;
+use crate::base::error::{Error, Result};
 use crate::cost::Estimate;
-use crate::error::{Error, Result};
 use crate::study::{Fit, Score, SweepRow, SweepTable};
 
 const PANEL: (u32, u32) = (760, 420);

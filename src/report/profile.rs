@@ -5,9 +5,9 @@ use std::fmt;
 
 use super::Table;
 use super::text::{duration, grouped, joined, percent, printable};
+use crate::base::spelling::unqualified;
 use crate::graph::{Bottleneck, CodeletProfile, MemoryProfile, Profile, StepProfile};
 use crate::model::TemplateName;
-use crate::spelling::unqualified;
 use crate::target::MachineKind;
 
 /// Longer lists are cut to their costliest items. The JSON has them all.

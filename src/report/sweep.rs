@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::Table;
 use super::text::{distinct, joined, printable};
+use crate::base::spelling::unqualified;
 use crate::cost::Estimate;
 use crate::model::TemplateName;
-use crate::spelling::unqualified;
 use crate::study::{SweepRow, SweepTable};
 
 impl SweepTable {

@@ -3,8 +3,8 @@
 pub use insta;
 
 use super::tolerance::Tolerance;
+use crate::base::error::{Error, Result};
 use crate::cost::Registry;
-use crate::error::{Error, Result};
 use crate::study::SweepTable;
 use crate::study::sweep::Sweep;
 use crate::target::Target;

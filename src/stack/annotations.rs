@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{CallGraph, Function};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The three annotations, for code that cannot be edited.
 ///

@@ -11,10 +11,10 @@ use super::graph::CallGraph;
 use super::names::Id;
 use super::reason::Reason;
 use super::verdict::Verdict;
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::record::record;
 use crate::model::Resources;
-use crate::record::record;
 
 /// How Poplar starts the name of a codelet's entry point.
 const CODELET: &str = "__runCodelet_";

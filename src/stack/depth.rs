@@ -10,7 +10,7 @@ use super::graph::{Call, CallGraph, Node};
 use super::names::Id;
 use super::reason::Reason;
 use super::verdict::ReasonKind;
-use crate::record::record;
+use crate::base::record::record;
 
 record! {
     /// One function on a deepest path.

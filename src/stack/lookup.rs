@@ -2,7 +2,7 @@
 
 use super::graph::CallGraph;
 use super::names::Id;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 impl CallGraph {
     /// The functions that `NAME` or `FILE:NAME` stands for.

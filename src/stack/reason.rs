@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::graph::CallGraph;
 use super::names::Id;
 use super::verdict::ReasonKind;
-use crate::record::record;
+use crate::base::record::record;
 
 record! {
     /// One function that prevents a bound, or an assumption about one.

@@ -1,6 +1,6 @@
 //! How far a bound can be trusted, and the sorts of reason for doubt.
 
-use crate::spelling::spelled_enum;
+use crate::base::spelling::spelled_enum;
 
 spelled_enum! {
     /// How far a figure can be trusted, from best to worst. Verdicts compare in that order.

@@ -1,8 +1,8 @@
 //! Reads one axis of a sweep from text: `n=1,2,8..=64*2`.
 
 use super::sweep::{Sweep, geometric};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
 use crate::cost::Setting;
-use crate::error::{Error, ErrorKind, Result, excerpt};
 
 type Settings = Box<dyn Iterator<Item = Setting>>;
 
@@ -35,7 +35,8 @@ fn item(text: &str) -> Result<Settings> {
     let (includes_end, rest) = rest.strip_prefix('=').map_or((false, rest), |rest| (true, rest));
     let (end, step) = rest.split_at(rest.find(['+', '*']).unwrap_or(rest.len()));
     let whole = |number: &str| {
-        let parsed = number.parse::<crate::number::Number>().ok().and_then(|n| n.convert::<u64>());
+        let parsed =
+            number.parse::<crate::base::number::Number>().ok().and_then(|n| n.convert::<u64>());
         parsed.ok_or_else(|| syntax(text, "a range is made of whole numbers, as in 0..=100+25"))
     };
     let first = whole(first)?;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::base::entries::{Entries, Text};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::number::Number;
 use crate::cost::{Calibration, CostModel, Estimate, Setting};
-use crate::entries::{Entries, Text};
-use crate::error::{Error, ErrorKind, Result};
 use crate::model::{FieldData, Launch, Vertex, Work};
-use crate::number::Number;
 use crate::target::Target;
 
 /// How long a vertex was seen to take.
@@ -222,7 +222,7 @@ pub(crate) struct SampleRecord<'a, T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     time_us: Option<Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(default, deserialize_with = "crate::number::whole")]
+    #[serde(default, deserialize_with = "crate::base::number::whole")]
     flops: Option<u64>,
 }
 

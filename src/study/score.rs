@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Sample;
+use crate::base::entries::Entries;
+use crate::base::error::{Error, Result};
+use crate::base::record::record;
 use crate::cost::Estimate;
-use crate::entries::Entries;
-use crate::error::{Error, Result};
-use crate::record::record;
 
 const MOST_WORST: usize = 10;
 

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde::ser::SerializeMap;
 
 use super::Sample;
+use crate::base::entries::Entries;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::record::FORMAT;
 use crate::cost::{CostModel, Estimate, Family, Parameter, Registry, Setting};
-use crate::entries::Entries;
-use crate::error::{Error, ErrorKind, Result};
-use crate::record::FORMAT;
 use crate::target::Target;
 
 const MOST_POINTS: usize = 1_000_000;

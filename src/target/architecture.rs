@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use super::Target;
 use super::architecture_table::{CHIPS, Chip};
-use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::spelling::serde_as_text;
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::spelling::serde_as_text;
 
 /// An NVIDIA or AMD GPU architecture, which decides occupancy and the limits of a launch.
 ///

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::number::Number;
-use crate::spelling::{is_identifier, serde_as_text, unqualified};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::number::Number;
+use crate::base::spelling::{is_identifier, serde_as_text, unqualified};
 
 /// The type of one element: Poplar's types, `double`, `bfloat16`, or a width that you name.
 ///

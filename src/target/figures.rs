@@ -1,11 +1,11 @@
 //! One table for each kind of machine drives its accessors, its keys in files and their checks.
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::number::Number;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::number::Number;
 
 /// One number that describes a machine.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Figure {
+pub(crate) struct MachineFigure {
     pub(crate) key: &'static str,
     pub(crate) meaning: &'static str,
     pub(crate) whole: bool,
@@ -15,7 +15,7 @@ pub(crate) struct Figure {
     pub(crate) default: Option<f64>,
 }
 
-impl Figure {
+impl MachineFigure {
     pub(crate) fn check(&self, value: Number) -> Result<f64> {
         let float = value.as_f64();
         if (self.least..=self.most).contains(&float) && !(self.whole && float.fract() != 0.0) {
@@ -30,7 +30,7 @@ impl Figure {
 
 /// A machine's figures, by their position in [`Figures::table`].
 pub(crate) trait Figures {
-    fn table(&self) -> &'static [Figure];
+    fn table(&self) -> &'static [MachineFigure];
     fn values(&self) -> Vec<f64>;
     fn set(&mut self, key: &str, value: f64);
 }
@@ -65,8 +65,8 @@ macro_rules! machine {
         }
 
         impl super::figures::Figures for $name {
-            fn table(&self) -> &'static [super::figures::Figure] {
-                const {&[$(super::figures::Figure {
+            fn table(&self) -> &'static [super::figures::MachineFigure] {
+                const {&[$(super::figures::MachineFigure {
                     key: stringify!($key),
                     meaning: concat!($($doc),+),
                     whole: 0.5 as $type == 0 as $type,

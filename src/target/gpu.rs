@@ -1,9 +1,9 @@
 //! GPUs, and their presets.
 
 use super::figures::machine;
-use super::gpu_parameters::{self, GPU_PARAMETERS};
+use super::gpu_constants;
 use super::{ElementType, MachineKind, Target};
-use crate::error::Result;
+use crate::base::error::Result;
 
 machine! {
     /// The data-sheet figures of a GPU. An SM is what AMD calls a compute unit.
@@ -86,8 +86,8 @@ pub(super) fn preset(index: usize) -> Result<Target> {
     let (name, arch, values) = PRESETS[index];
     let mut target =
         Target::new(name, MachineKind::Gpu, KEYS.into_iter().zip(values))?.with_arch(arch);
-    let Some(constants) = gpu_parameters::of_preset(name) else { return Ok(target) };
-    for (&(parameter, _), &value) in GPU_PARAMETERS.iter().zip(constants) {
+    let Some(constants) = gpu_constants::of_preset(name) else { return Ok(target) };
+    for (parameter, value) in constants {
         target = target.with_parameter(parameter, value)?;
     }
     Ok(target.with_fitted(true))

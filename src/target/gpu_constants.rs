@@ -1,36 +1,54 @@
-//! Values of the parameters in `gpu_parameters.rs`, as `gpu_accuracy constants` prints them.
+//! The values that a GPU's parameters start with. `gpu_accuracy constants` prints the table, and
 //! `docs/accuracy.md` gives the method and credits the measurements.
 
-pub(super) type Constants = [f64; 22];
+use super::Architecture;
+use super::parameters::Parameters;
 
-#[rustfmt::skip]
-#[allow(clippy::approx_constant)]
-pub(super) static FAMILIES: [(&str, Constants); 9] = [
-    ("gfx1030", [25.5, 10.4, 0.126, 13.4, 329.0, 66.9, 26.5, 1.06, 104.0, 0.933, 89.6, 0.0231, 0.101, 2.54, 0.925, 3.19, 2.89, 0.0224, 0.173, 1.49, 117.0, 2.66]),
-    ("gfx908", [30.5, 19.5, 0.564, 12.8, 655.0, 54.5, 26.5, 1.19, 122.0, 1.06, 139.0, 0.2, 0.0317, 1.41, 1.19, 3.19, 2.12, 0.0218, 0.927, 1.42, 249.0, 3.11]),
-    ("gfx942", [31.1, 15.2, 0.517, 12.9, 618.0, 51.5, 26.5, 1.15, 132.0, 1.07, 163.0, 0.36, 0.0354, 1.41, 1.12, 3.19, 2.17, 0.397, 1.26, 1.41, 302.0, 3.02]),
-    ("sm_70", [31.1, 7.8, 0.065, 13.1, 371.0, 89.1, 27.8, 1.1, 150.0, 1.12, 215.0, 0.0327, 0.0635, 0.982, 0.725, 3.19, 2.08, 0.0206, 0.531, 1.49, 104.0, 3.3]),
-    ("sm_75", [33.3, 8.62, 0.0649, 13.1, 389.0, 91.4, 27.8, 1.04, 154.0, 1.12, 227.0, 0.0149, 0.219, 0.982, 0.695, 3.19, 2.08, 0.0235, 0.492, 1.66, 111.0, 3.37]),
-    ("sm_80", [32.7, 7.28, 0.0614, 13.2, 380.0, 78.6, 28.2, 0.919, 163.0, 1.09, 256.0, 0.0673, 0.0612, 0.996, 0.699, 3.19, 2.19, 0.0189, 0.476, 1.43, 106.0, 3.22]),
-    ("sm_86", [36.6, 8.22, 0.054, 13.1, 371.0, 84.3, 27.7, 1.09, 154.0, 1.14, 229.0, 0.0119, 0.0801, 0.876, 0.74, 3.19, 1.85, 0.488, 0.303, 1.52, 104.0, 3.43]),
-    ("sm_89", [33.3, 8.49, 0.0658, 13.1, 389.0, 43.8, 27.8, 1.01, 154.0, 1.12, 227.0, 0.0142, 0.125, 0.982, 0.74, 3.19, 2.07, 0.413, 0.492, 0.768, 111.0, 3.37]),
-    ("sm_90", [34.5, 10.0, 0.0657, 13.1, 419.0, 106.0, 27.8, 0.924, 157.0, 1.16, 238.0, 0.0308, 0.0618, 0.953, 0.786, 3.19, 2.1, 0.444, 0.782, 1.6, 121.0, 3.74]),
-];
+/// A column for each parameter, and a row for each family and each measured preset.
+const TABLE: &str = include_str!("gpu_constants.csv");
 
-#[rustfmt::skip]
-#[allow(clippy::approx_constant)]
-pub(super) static MEASURED: [(&str, Constants); 13] = [
-    ("a100_pcie_40", [32.7, 7.38, 0.0595, 13.2, 380.0, 73.7, 28.2, 0.94, 163.0, 1.09, 255.0, 0.0575, 0.0552, 0.996, 0.636, 3.19, 2.2, 0.0194, 0.463, 1.4, 106.0, 3.22]),
-    ("a100_pcie_80", [32.7, 7.18, 0.0619, 13.2, 380.0, 78.6, 28.2, 0.927, 163.0, 1.09, 256.0, 0.0685, 0.0616, 0.996, 0.739, 3.19, 2.19, 0.018, 0.479, 1.39, 106.0, 3.22]),
-    ("a100_sxm_40", [32.8, 6.67, 0.0602, 13.2, 380.0, 78.4, 28.2, 0.919, 163.0, 1.09, 257.0, 0.0984, 0.0612, 0.996, 0.699, 3.19, 2.19, 0.0172, 0.489, 1.43, 106.0, 3.22]),
-    ("a100_sxm_80", [32.1, 7.15, 0.0613, 13.2, 376.0, 77.8, 28.5, 0.833, 169.0, 1.06, 278.0, 0.0725, 0.0663, 1.01, 0.699, 3.19, 2.28, 0.0189, 0.462, 1.43, 103.0, 3.12]),
-    ("a40", [39.1, 8.03, 0.047, 13.1, 360.0, 82.0, 27.6, 1.14, 153.0, 1.15, 231.0, 0.0105, 0.0587, 0.809, 0.74, 3.19, 1.7, 0.548, 0.216, 1.51, 99.4, 3.47]),
-    ("gh200", [35.3, 10.6, 0.0655, 13.1, 442.0, 105.0, 27.9, 0.867, 158.0, 1.19, 246.0, 0.0245, 0.0612, 0.934, 0.786, 3.19, 2.12, 0.527, 1.08, 1.6, 128.0, 4.03]),
-    ("h100_sxm", [34.5, 10.7, 0.0659, 13.1, 419.0, 123.0, 27.8, 0.924, 157.0, 1.16, 238.0, 0.0307, 0.0618, 0.953, 0.82, 3.19, 2.1, 0.393, 0.782, 1.65, 121.0, 3.74]),
-    ("mi100", [30.4, 22.3, 0.666, 12.7, 696.0, 54.3, 26.5, 1.22, 118.0, 1.06, 131.0, 0.184, 0.0293, 1.41, 1.25, 3.19, 2.09, 0.0218, 0.912, 1.42, 251.0, 3.17]),
-    ("mi300a", [30.8, 16.1, 0.536, 12.9, 614.0, 51.5, 26.5, 1.15, 132.0, 1.08, 163.0, 0.743, 0.035, 1.41, 1.12, 3.19, 2.17, 0.397, 1.49, 1.41, 313.0, 3.03]),
-    ("mi300x", [31.7, 13.9, 0.555, 12.9, 636.0, 49.4, 26.5, 1.15, 134.0, 1.06, 172.0, 0.241, 0.0358, 1.41, 1.12, 3.19, 2.16, 0.395, 1.29, 1.39, 335.0, 3.0]),
-    ("rx6900xt", [24.7, 10.4, 0.122, 13.4, 313.0, 67.1, 26.5, 1.06, 98.4, 0.915, 80.7, 0.0221, 0.101, 2.83, 0.925, 3.19, 3.01, 0.0224, 0.144, 1.49, 113.0, 2.63]),
-    ("t4", [33.3, 8.71, 0.0643, 13.1, 390.0, 94.1, 27.8, 1.06, 154.0, 1.12, 227.0, 0.0154, 0.322, 0.982, 0.665, 3.19, 2.09, 0.0241, 0.493, 1.76, 111.0, 3.37]),
-    ("v100_pcie", [29.6, 7.36, 0.0645, 13.0, 359.0, 90.1, 27.8, 1.16, 148.0, 1.12, 208.0, 0.0272, 0.0642, 0.982, 0.715, 3.19, 2.09, 0.0194, 0.56, 1.46, 100.0, 3.25]),
-];
+fn row(scope: &str, name: &str) -> Option<Vec<(&'static str, f64)>> {
+    let mut rows = TABLE.lines().map(|line| line.split(','));
+    let header = rows.next()?;
+    let row = rows.find(|cells| cells.clone().take(2).eq([scope, name]))?;
+    header.zip(row).skip(2).map(|(parameter, cell)| Some((parameter, cell.parse().ok()?))).collect()
+}
+
+/// The constants of a preset that was fitted to measurements.
+pub(super) fn of_preset(name: &str) -> Option<Vec<(&'static str, f64)>> {
+    row("preset", name)
+}
+
+/// Replaces the constants that are missing, or are still those of the family before.
+pub(super) fn change_family(
+    parameters: &mut Parameters,
+    before: Option<Architecture>,
+    after: Option<Architecture>,
+) {
+    let (before, Some(after)) = (before.and_then(of_family), after.and_then(of_family)) else {
+        return;
+    };
+    for (place, (name, value)) in after.into_iter().enumerate() {
+        let inherited = before.as_ref().map(|constants| constants[place].1);
+        if parameters.get(name).is_none_or(|own| Some(own) == inherited) {
+            parameters.set(name, value);
+        }
+    }
+}
+
+/// The constants of the family that is most like an architecture.
+fn of_family(architecture: Architecture) -> Option<Vec<(&'static str, f64)>> {
+    let nvidia = architecture.name().strip_prefix("sm_").and_then(|number| number.parse().ok());
+    let family = match (architecture.0.amd_version, nvidia) {
+        (Some([(10..), _, _]), _) => "gfx1030",
+        (Some([9, (4..), _]), _) => "gfx942",
+        (Some(_), _) => "gfx908",
+        (None, Some(..75_u32)) => "sm_70",
+        (None, Some(75)) => "sm_75",
+        (None, Some(80)) => "sm_80",
+        (None, Some(81..89)) => "sm_86",
+        (None, Some(89 | 120..)) => "sm_89",
+        (None, _) => "sm_90",
+    };
+    row("family", family)
+}

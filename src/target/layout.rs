@@ -1,6 +1,6 @@
 //! How a tile machine stores the address and length of a vector.
 
-use crate::spelling::spelled_enum;
+use crate::base::spelling::spelled_enum;
 
 spelled_enum! {
     /// How vertex state refers to one vector.

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use num_traits::ToPrimitive;
 
-use super::figures::{Figure, Figures};
-use super::gpu_parameters::{self, GPU_PARAMETERS, GpuParameters};
+use super::figures::{Figures, MachineFigure};
+use super::gpu_constants;
+use super::gpu_parameters::{Found, GpuParameters};
 use super::parameters::Parameters;
 use super::tiles::TILE_PARAMETERS;
 use super::{Architecture, Cpu, ElementType, Gpu, ListLayout, Support, TileMachine, VectorLayout};
-use crate::count::Count;
-use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::number::Number;
-use crate::spelling::{is_identifier, spelled_enum};
+use crate::base::count::Count;
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::number::Number;
+use crate::base::spelling::{is_identifier, spelled_enum};
 
 spelled_enum! {
     /// The three sorts of [`Target`].
@@ -55,8 +56,7 @@ struct Description {
     vector_layouts: Vec<VectorLayout>,
     list_layouts: Vec<ListLayout>,
     parameters: Parameters,
-    /// A copy of some of `parameters`.
-    gpu_parameters: Option<GpuParameters>,
+    gpu_parameters: Found,
     is_fitted: bool,
     support: Support,
 }
@@ -112,7 +112,7 @@ impl Target {
             vector_layouts: Vec::new(),
             list_layouts: Vec::new(),
             parameters,
-            gpu_parameters: None,
+            gpu_parameters: Found::default(),
             is_fitted: false,
             support: Support::default(),
         }));
@@ -179,7 +179,7 @@ impl Target {
         }
         let target = Arc::make_mut(&mut self.0);
         target.parameters.set(name, value);
-        target.gpu_parameters = GpuParameters::among(&target.parameters);
+        target.gpu_parameters = Found::default();
         Ok(self)
     }
 
@@ -198,8 +198,8 @@ impl Target {
             let before = std::mem::replace(&mut target.parsed_arch, Architecture::find(arch));
             target.is_fitted &= before == target.parsed_arch;
             if let Machine::Gpu(_) = target.machine {
-                gpu_parameters::change_family(&mut target.parameters, before, target.parsed_arch);
-                target.gpu_parameters = GpuParameters::among(&target.parameters);
+                gpu_constants::change_family(&mut target.parameters, before, target.parsed_arch);
+                target.gpu_parameters = Found::default();
             }
         })
     }
@@ -294,14 +294,20 @@ impl Target {
         }
     }
 
-    /// The parameters of the GPU time model.
-    ///
-    /// # Errors
-    /// If this is no GPU of a known architecture.
+    /// The values of `names`, which must be the same on every call.
     #[inline]
-    pub fn gpu_parameters(&self) -> Result<&GpuParameters> {
-        let missing = || self.is_not("a GPU with a known `arch`, such as `sm_90`");
-        self.0.gpu_parameters.as_ref().ok_or_else(missing)
+    pub(crate) fn found_parameters<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str>,
+    ) -> Option<&GpuParameters> {
+        let find = || {
+            let mut found = GpuParameters([0.0; GpuParameters::MOST]);
+            for (value, name) in found.0.iter_mut().zip(names) {
+                *value = self.0.parameters.get(name)?;
+            }
+            Some(found)
+        };
+        self.0.gpu_parameters.0.get_or_init(find).as_ref()
     }
 
     /// The figures of a CPU core.
@@ -317,7 +323,7 @@ impl Target {
     }
 
     #[cold]
-    fn is_not(&self, needed: &str) -> Error {
+    pub(crate) fn is_not(&self, needed: &str) -> Error {
         Error::new(ErrorKind::Unsupported, format!("this needs {needed}, not `{}`", self.name()))
     }
 
@@ -367,7 +373,8 @@ impl Target {
         let message =
             format!("target `{}` has no parameter `{name}`; add it to its parameters", self.name());
         let known = self.parameters().map(|(known, _)| known);
-        Error::new(ErrorKind::UnknownName, message).suggesting(crate::error::nearest(name, known))
+        Error::new(ErrorKind::UnknownName, message)
+            .suggesting(crate::base::error::nearest(name, known))
     }
 
     /// Every named parameter, in name order.
@@ -375,13 +382,8 @@ impl Target {
         self.0.parameters.iter()
     }
 
-    /// What a parameter means, if the SDK itself sets it.
-    pub(crate) fn parameter_meaning(&self, name: &str) -> Option<&'static str> {
-        let of_tiles = TILE_PARAMETERS.iter().map(|known| (known.0, known.1));
-        of_tiles
-            .chain(GPU_PARAMETERS.iter().copied())
-            .find(|known| known.0 == name)
-            .map(|known| known.1)
+    pub(crate) fn tile_parameter_meaning(name: &str) -> Option<&'static str> {
+        TILE_PARAMETERS.iter().find(|known| known.0 == name).map(|known| known.1)
     }
 
     /// The element types that the machine supports.
@@ -409,7 +411,7 @@ impl Target {
         self.0.support.covers(needs)
     }
 
-    pub(crate) fn figures(&self) -> impl Iterator<Item = (&'static Figure, f64)> + use<> {
+    pub(crate) fn figures(&self) -> impl Iterator<Item = (&'static MachineFigure, f64)> + use<> {
         let machine: &dyn Figures = match &self.0.machine {
             Machine::Tiles(machine) => machine,
             Machine::Gpu(machine) => machine,

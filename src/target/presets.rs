@@ -1,7 +1,7 @@
 //! Finds the machines that ship with the SDK by name.
 
 use super::{Target, gpu, tiles};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 impl Target {
     /// A machine that ships with the SDK, such as `ipu-mk2` or `h100_sxm`.

@@ -6,9 +6,9 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{ElementType, ListLayout, MachineKind, Target, VectorLayout};
-use crate::entries::Entries;
-use crate::error::{Error, Result};
-use crate::number::Number;
+use crate::base::entries::Entries;
+use crate::base::error::{Error, Result};
+use crate::base::number::Number;
 
 /// A description that has been read but not yet checked.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -189,12 +189,15 @@ impl<'de> de::Visitor<'de> for TableVisitor {
                 "parameters" => table.parameters = Some(map.next_value()?),
                 _ => {
                     // A value that is no number most likely belongs to a misspelt key above.
-                    let value = map.next_value().map_err(|error| {
-                        match crate::error::nearest(&key, KEYS) {
-                            Some(near) => de::Error::custom(Error::unknown("key", &key, [near])),
-                            None => error,
-                        }
-                    })?;
+                    let value =
+                        map.next_value().map_err(|error| {
+                            match crate::base::error::nearest(&key, KEYS) {
+                                Some(near) => {
+                                    de::Error::custom(Error::unknown("key", &key, [near]))
+                                }
+                                None => error,
+                            }
+                        })?;
                     table.figures.0.push((key, value));
                 }
             }

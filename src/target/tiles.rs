@@ -2,7 +2,7 @@
 
 use super::figures::machine;
 use super::{ElementType, ListLayout, MachineKind, Target, VectorLayout};
-use crate::error::Result;
+use crate::base::error::Result;
 
 machine! {
     /// The figures of a machine made of tiles, each with its own memory and worker threads.

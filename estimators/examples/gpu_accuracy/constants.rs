@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use vertexcost::Target;
 
 use crate::Result;
-use crate::pooled::{Constants, Pooled, family};
+use crate::pooled::{Constants, PRIORS, Pooled, family};
 use crate::sets::Case;
 
 pub(crate) fn source(cases: &[Case]) -> Result<String> {
@@ -24,27 +24,17 @@ pub(crate) fn source(cases: &[Case]) -> Result<String> {
             measured.insert(preset.name().to_owned(), constants);
         }
     }
-    Ok(format!(
-        "//! Values of the parameters in `gpu_parameters.rs`, as `gpu_accuracy constants` prints them.\n\
-         //! `docs/accuracy.md` gives the method and credits the measurements.\n\n\
-         pub(super) type Constants = [f64; {}];\n\n{}\n{}",
-        families.values().next().map_or(0, |constants| constants.parameters().len()),
-        table("FAMILIES", &families),
-        table("MEASURED", &measured)
-    ))
+    let names = PRIORS.iter().map(|prior| prior.0).filter(|&name| name != "call_us");
+    let header = names.collect::<Vec<_>>().join(",");
+    Ok(format!("scope,name,{header}\n{}{}", rows("family", &families), rows("preset", &measured)))
 }
 
-fn table(name: &str, rows: &BTreeMap<String, Constants>) -> String {
-    let lines = rows.iter().map(|(key, constants)| {
+fn rows(scope: &str, rows: &BTreeMap<String, Constants>) -> String {
+    let lines = rows.iter().map(|(name, constants)| {
         let rounded =
             |value: &f64| format!("{:?}", format!("{value:.2e}").parse().unwrap_or(*value));
         let values: Vec<_> = constants.parameters().iter().map(rounded).collect();
-        format!("    ({key:?}, [{}]),\n", values.join(", "))
+        format!("{scope},{name},{}\n", values.join(","))
     });
-    format!(
-        "#[rustfmt::skip]\n#[allow(clippy::approx_constant)]\n\
-         pub(super) static {name}: [(&str, Constants); {}] = [\n{}];\n",
-        rows.len(),
-        lines.collect::<String>()
-    )
+    lines.collect()
 }

@@ -18,7 +18,7 @@ const USAGE: &str = "usage: gpu_accuracy COMMAND
   report DIR [PLOT.svg]  repeats every fit on the measured files in DIR, and prints the errors
   check DIR              the same, and exits 1 if an error is above its goal
   predict SET FILE       prints microseconds for each row of FILE, which has the columns of SET
-  constants DIR          fits the presets, and prints src/target/gpu_constants.rs";
+  constants DIR          fits the presets, and prints src/target/gpu_constants.csv";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();

@@ -11,20 +11,32 @@
 //! # Ok::<(), vertexcost::Error>(())
 //! ```
 
-mod demand;
 mod elementwise;
 mod matmul;
-mod model;
-mod overlap;
 mod rows;
 mod stated;
 mod stream;
 
-pub use model::launch_cost;
-use vertexcost::{CostModel, Count, Launch, Parameter, Registry, Resources, Result, Target};
+use vertexcost::{
+    Cost, CostModel, Count, Launch, Parameter, Registry, Resources, Result, Target, Work,
+};
 
 /// The widest load or store of one thread.
 const ACCESS_BYTES: u64 = 16;
+
+/// What a launch costs on a GPU: [`vertexcost::gpu::launch_cost`], which needs only the SDK.
+///
+/// # Errors
+/// As that function.
+#[inline]
+pub fn launch_cost(
+    work: &Work,
+    launch: &Launch,
+    resources: &Resources,
+    target: &Target,
+) -> Result<Cost> {
+    vertexcost::gpu::launch_cost(work, launch, resources, target)
+}
 
 pub(crate) fn register(registry: &mut Registry) {
     for family in [stream::family(), elementwise::family(), rows::family(), matmul::family()] {

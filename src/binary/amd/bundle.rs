@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use object::LittleEndian as LE;
 
 use super::chip::target_in;
+use crate::base::error::Result;
 use crate::binary::compression::{Compression, Method};
 use crate::binary::elf;
 use crate::binary::piece::{Content, Piece, language};
 use crate::binary::span::Span;
-use crate::error::Result;
 
 pub(crate) const PLAIN: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub(crate) const COMPRESSED: &[u8] = b"CCOB";

@@ -20,7 +20,7 @@ use self::metadata::Metadata;
 use super::code_object::{Caveat, CodeObject};
 use super::elf::{Elf, Symbol, Symbols, quoted};
 use super::span::{Header, Span};
-use crate::error::Result;
+use crate::base::error::Result;
 
 const HSA: u8 = 64;
 const METADATA_NOTE: u32 = 32;

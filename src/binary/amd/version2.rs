@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use object::LittleEndian as LE;
 
 use super::{HSA, chip, is_defined, note_sections, notes, object_for};
+use crate::base::error::Result;
 use crate::binary::argument::{Argument, Passing};
 use crate::binary::code_object::{Caveat, CodeObject, Compiled};
 use crate::binary::elf::{Elf, Symbols, quoted};
-use crate::error::Result;
 use crate::gpu::KernelCode;
 
 const KERNEL_SYMBOL: u8 = 10;

@@ -1,9 +1,9 @@
 //! Fatbins: containers of cubins and PTX for several architectures.
 
+use crate::base::error::Result;
 use crate::binary::compression::{Compression, Method};
 use crate::binary::piece::{Content, Member, Piece};
 use crate::binary::span::{Header, Span};
-use crate::error::Result;
 
 /// The magic number, version 1, and a header of 16 bytes.
 pub(crate) const MAGIC: &[u8] = &[0x50, 0xed, 0x55, 0xba, 1, 0, 16, 0];

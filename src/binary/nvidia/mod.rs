@@ -13,7 +13,7 @@ use super::argument::Argument;
 use super::code_object::{Caveat, CodeObject, Compiled};
 use super::elf::{Elf, Section, Symbols, quoted};
 use super::span::Header;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::model::Resources;
 
 /// From sm_90 the linker adds what the driver keeps for itself to each kernel's shared memory.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::range::CodeletRange;
 use super::{Calibration, CodeletCalibration};
+use crate::base::error::{Error, Result, excerpt, nearest};
 use crate::cost::{Cost, Estimator};
-use crate::error::{Error, Result, excerpt, nearest};
 use crate::model::{Codelet, Vertex};
 use crate::target::Target;
 

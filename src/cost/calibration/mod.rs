@@ -12,8 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub(super) use self::estimator::Calibrated;
 pub(crate) use self::range::FittedRange;
 use super::CostModel;
-use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::record::{FORMAT, check_format};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::record::{FORMAT, check_format};
 use crate::target::Target;
 
 /// What was fitted to measurements on one target: values for its parameters and, for each

@@ -1,7 +1,7 @@
 //! What the headings of a CSV file mean.
 
+use crate::base::error::{Error, ErrorKind, Result, excerpt, nearest};
 use crate::cost::{Parameter, Space};
-use crate::error::{Error, ErrorKind, Result, excerpt, nearest};
 use crate::study::Observation;
 
 /// What a column holds, for one codelet.

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read};
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::file::input;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::input;
 
 pub(super) const MOST_LINE_BYTES: usize = 16 << 20;
 const MOST_LINES_AHEAD: usize = 256;

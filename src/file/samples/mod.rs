@@ -16,10 +16,11 @@ pub use self::numbers::DecimalMark;
 use self::resolver::{Resolver, TargetText};
 use self::table::{Opening, Table};
 use super::document::not_utf8;
-use super::{input, syntax};
+use super::syntax;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::input;
+use crate::base::record::check_format;
 use crate::cost::{CostModel, Parameter, Registry};
-use crate::error::{Error, ErrorKind, Result};
-use crate::record::check_format;
 use crate::study::{Sample, SampleRecord};
 use crate::target::Target;
 

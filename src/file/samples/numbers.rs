@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::spelling::spelled_enum;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::spelling::spelled_enum;
 
 spelled_enum! {
     /// What stands between a number's whole part and its fraction in a CSV file.

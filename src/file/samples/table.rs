@@ -8,11 +8,11 @@ use super::columns::{Column, columns, named_columns};
 use super::lines::{Lines, MOST_LINE_BYTES};
 use super::numbers::{DecimalMark, Notation};
 use super::resolver::{Resolver, TargetText};
+use crate::base::entries::Text;
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::number::Number;
 use crate::cost::{CostModel, Setting, Space};
-use crate::entries::Text;
-use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::file::document::not_utf8;
-use crate::number::Number;
 use crate::study::{Observation, Sample};
 
 const MOST_COLUMNS: usize = 4096;

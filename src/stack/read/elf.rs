@@ -13,9 +13,9 @@ use super::link::{Callee, Definition, Unit, base_name};
 use super::notes::{self, Claim, Note};
 use super::records::{self, Record, Subject, WORKER_BIT};
 use super::relocated_calls::{Referent, possible_calls};
-use super::side_file::Figure;
+use super::side_file::StatedFrame;
 use super::{Input, SIZE_FLAGS, damaged};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::stack::graph::Node;
 use crate::stack::verdict::ReasonKind;
 
@@ -103,8 +103,9 @@ impl<'a> Reader<'a> {
             if record.is_total {
                 node.total = node.total.max(Some(record.bytes));
             } else {
-                let recorded = Figure { bytes: record.bytes, is_gccs: false, is_dynamic: false };
-                *figure = Figure::worst(figure.iter().copied().chain([recorded]));
+                let recorded =
+                    StatedFrame { bytes: record.bytes, is_gccs: false, is_dynamic: false };
+                *figure = StatedFrame::worst(figure.iter().copied().chain([recorded]));
             }
         }
     }

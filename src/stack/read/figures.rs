@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::Input;
 use super::link::{Name, base_name};
-use super::side_file::{Entry, Figure, SideFile};
-use crate::demangle::demangled;
+use super::side_file::{Entry, SideFile, StatedFrame};
+use crate::base::demangle::demangled;
 
 /// An entry, and the position of its file.
 type Found<'a> = (usize, &'a Entry<'a>);
@@ -48,7 +48,7 @@ pub(super) struct Figures<'a> {
 /// What the side files know of one function.
 #[derive(Default)]
 pub(super) struct Known<'a> {
-    pub(super) figure: Option<Figure>,
+    pub(super) figure: Option<StatedFrame>,
     /// Its entries in `.ci` files.
     pub(super) graphs: Vec<&'a Entry<'a>>,
 }
@@ -140,7 +140,8 @@ impl<'a> Figures<'a> {
             }
             entries
         };
-        let worst = |entries: &[&Entry<'_>]| Figure::worst(entries.iter().filter_map(|e| e.figure));
+        let worst =
+            |entries: &[&Entry<'_>]| StatedFrame::worst(entries.iter().filter_map(|e| e.figure));
         let graphs = search(&|index, name| index.graphs.get(name));
         let mut usages = search(&|index, name| index.usages.get(&unnumbered(name)));
         if usages.is_empty() && indexes.iter().any(|index| !index.signatures.is_empty()) {
@@ -150,11 +151,11 @@ impl<'a> Figures<'a> {
     }
 
     /// The size from the `.su` file beside a `.ci` file that was written without sizes.
-    pub(super) fn beside(&self, file: &SideFile<'_>, entry: &Entry<'_>) -> Option<Figure> {
+    pub(super) fn beside(&self, file: &SideFile<'_>, entry: &Entry<'_>) -> Option<StatedFrame> {
         let index = self.groups.get(&Some(stem(file.name)))?;
         let usages = index.usages.get(&unnumbered(entry.name));
         let usages = usages.or_else(|| index.by_signature(entry.name))?;
-        Figure::worst(usages.iter().filter_map(|(_, entry)| entry.figure))
+        StatedFrame::worst(usages.iter().filter_map(|(_, entry)| entry.figure))
     }
 
     /// The side files that described no object's function. A `.ci` file supersedes its `.su` file.

@@ -8,7 +8,7 @@ use object::{Object, ObjectSymbol, SymbolFlags, elf};
 use super::image::{File, Image, is_ifunc, symbol_type};
 use super::link::{Binding, Name};
 use super::{SIZE_FLAGS, damaged};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The code at one address, under all of its names.
 pub(super) struct Function<'a> {

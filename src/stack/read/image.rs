@@ -14,7 +14,7 @@ use object::{
 
 use super::damaged;
 use super::relocations::{self, Use};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 pub(super) type File<'a> = object::File<'a>;
 pub(super) type Symbol<'a, 'file> = object::Symbol<'a, 'file>;

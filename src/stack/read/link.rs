@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::notes::{Claim, Note};
-use crate::demangle::demangled;
+use crate::base::demangle::demangled;
 use crate::stack::annotations::split_names;
 use crate::stack::graph::{Call, CallGraph, Node};
 use crate::stack::names::Id;

@@ -21,7 +21,7 @@ use self::figures::Figures;
 use self::link::Linker;
 use self::side_file::SideFile;
 use super::graph::CallGraph;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// How to get the sizes, for any error about a file that has none.
 const SIZE_FLAGS: &str = "compile with -fstack-size-section (clang) or -Z emit-stack-sizes \

@@ -6,7 +6,7 @@ use object::{Object, ObjectSection};
 
 use super::damaged;
 use super::image::File;
-use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
 
 pub(super) struct Note<'a> {
     /// The source file that it stood in. Rust does not say.

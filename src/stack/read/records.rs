@@ -8,7 +8,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use super::damaged;
 use super::image::{File, Image, symbol_of};
 use super::relocations::EM_GRAPHCORE_IPU;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::stack::TOTAL_STACK_USAGE;
 
 /// Marks worker code in a section's flags and, in Poplar before March 2020, in a size.

@@ -6,7 +6,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
 use super::damaged;
 use super::image::{File, Image, is_looked_up, symbol_of, symbol_type};
 use super::relocations::number;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// What a relocation in code refers to.
 pub(super) enum Referent<'a> {

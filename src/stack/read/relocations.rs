@@ -5,7 +5,7 @@ use object::read::elf::{Rela, SectionHeader};
 use object::{File, Relocation, RelocationFlags, SymbolIndex};
 
 use super::damaged;
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub(super) const EM_GRAPHCORE_IPU: Machine = Machine(248);
 

@@ -4,20 +4,20 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::link::{Binding, Callee, Definition, Name, Unit};
-use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
 use crate::stack::graph::Node;
 use crate::stack::verdict::ReasonKind;
 
 /// A compiler's figure for one frame.
 #[derive(Clone, Copy)]
-pub(super) struct Figure {
+pub(super) struct StatedFrame {
     pub(super) bytes: u64,
     /// gcc counts the return address and pushed arguments. LLVM does not.
     pub(super) is_gccs: bool,
     pub(super) is_dynamic: bool,
 }
 
-impl Figure {
+impl StatedFrame {
     pub(super) fn with_return_address(self, return_address: u64) -> u64 {
         self.bytes.saturating_add(if self.is_gccs { 0 } else { return_address })
     }
@@ -37,7 +37,7 @@ pub(super) struct Entry<'a> {
     /// The symbol or, in gcc's `.su` files, a readable name.
     pub(super) name: &'a str,
     pub(super) source: &'a str,
-    pub(super) figure: Option<Figure>,
+    pub(super) figure: Option<StatedFrame>,
     /// In a `.ci` file, the name carries its source: it is static, weak or a template.
     has_prefix: bool,
     pub(super) callees: Vec<&'a str>,
@@ -74,7 +74,7 @@ impl<'a> SideFile<'a> {
     }
 
     /// Its functions, when no object has their code. `beside` has the figures of its other files.
-    pub(super) fn unit(&'a self, beside: impl Fn(&Entry<'a>) -> Option<Figure>) -> Unit<'a> {
+    pub(super) fn unit(&'a self, beside: impl Fn(&Entry<'a>) -> Option<StatedFrame>) -> Unit<'a> {
         // Nothing says that the code is not for x86-64.
         const RETURN_ADDRESS: u64 = 8;
         const RED_ZONE: u64 = 128;
@@ -151,13 +151,13 @@ fn usage_line(line: &str) -> Option<Entry<'_>> {
     })
 }
 
-fn figure(bytes: &str, qualifier: &str, is_gccs: bool) -> Option<Figure> {
+fn figure(bytes: &str, qualifier: &str, is_gccs: bool) -> Option<StatedFrame> {
     let is_dynamic = match qualifier {
         "static" | "dynamic,bounded" => false,
         "dynamic" => true,
         _ => return None,
     };
-    Some(Figure { bytes: bytes.parse().ok()?, is_gccs, is_dynamic })
+    Some(StatedFrame { bytes: bytes.parse().ok()?, is_gccs, is_dynamic })
 }
 
 /// The text in quotes after `key` on a line of a `.ci` file.

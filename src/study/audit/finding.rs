@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::error::Error;
-use crate::record::record;
-use crate::spelling::spelled_enum;
+use crate::base::error::Error;
+use crate::base::record::record;
+use crate::base::spelling::spelled_enum;
 use crate::study::Sample;
 
 spelled_enum! {

@@ -5,7 +5,7 @@ use crate::target::{ElementType, Target};
 
 /// What a vertex must do, whatever its code is.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Work {
+pub(super) struct LeastWork {
     loaded: f64,
     stored: f64,
     flops: f64,
@@ -45,7 +45,7 @@ pub(super) fn bytes<'a>(fields: impl Iterator<Item = Field<'a>>) -> f64 {
     fields.map(bits).sum::<f64>() / 8.0
 }
 
-impl Work {
+impl LeastWork {
     pub(super) fn new(vertex: &Vertex, flops: u64) -> Self {
         let [loaded, stored] =
             [Direction::reads, Direction::writes].map(|touches| bytes(edges(vertex, touches)));

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::draw::{self, Domain, Random, Value};
 use super::finding::cause;
-use super::floor::{self, Work};
+use super::floor::{self, LeastWork};
 use super::shrink::shrink;
 use super::{Finding, FindingKind, panics};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::cost::{CostModel, Estimate};
-use crate::error::{Error, ErrorKind, Result};
 use crate::study::Sample;
 use crate::target::Target;
 
@@ -39,7 +39,7 @@ impl Fault {
 
 /// What one valid point gave.
 struct Trial {
-    estimate: Option<(Estimate, Work)>,
+    estimate: Option<(Estimate, LeastWork)>,
     fault: Option<Fault>,
 }
 
@@ -131,7 +131,7 @@ impl Search<'_> {
             Ok(estimate) => estimate,
             Err(error) => return faulty(of_error(error)?),
         };
-        let (work, cycles) = (Work::new(vertex, estimate.flops()), estimate.cycles());
+        let (work, cycles) = (LeastWork::new(vertex, estimate.flops()), estimate.cycles());
         // An estimate rounds to the nearest cycle.
         let floor = work.floor(vertex, self.target).filter(|of| cycles as f64 + 0.5 < of.cycles);
         let fault = floor.map(|floor| {
@@ -144,7 +144,12 @@ impl Search<'_> {
     }
 
     /// Whether one more element in the parameter at `grown` is more work in fewer cycles.
-    fn fall(&self, point: &[Value], grown: usize, smaller: &(Estimate, Work)) -> Option<Fault> {
+    fn fall(
+        &self,
+        point: &[Value],
+        grown: usize,
+        smaller: &(Estimate, LeastWork),
+    ) -> Option<Fault> {
         let mut next = point.to_vec();
         *next.get_mut(grown)? = point.get(grown)?.grown()?;
         let (larger, work) = self.trial(&next).ok()?.estimate?;

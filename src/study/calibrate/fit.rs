@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
+use crate::base::error::Result;
+use crate::base::record::record;
+use crate::base::spelling::spelled_enum;
 use crate::cost::Calibration;
-use crate::error::Result;
-use crate::record::record;
-use crate::spelling::spelled_enum;
 use crate::study::{Sample, Score, score};
 
 spelled_enum! {

@@ -1,6 +1,6 @@
 //! What a fit makes small.
 
-use crate::spelling::spelled_enum;
+use crate::base::spelling::spelled_enum;
 
 spelled_enum! {
     /// What a fit minimises, summed over the samples.

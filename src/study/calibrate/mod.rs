@@ -20,8 +20,8 @@ use self::solver::Solver;
 use super::progress::Progress;
 use super::score::no_samples;
 use super::{Sample, Score, score};
+use crate::base::error::{Error, Result};
 use crate::cost::{Calibration, CalibrationTable};
-use crate::error::{Error, Result};
 use crate::target::Target;
 
 /// Fits a fixed overhead and a scale for each term of each codelet, and the target's parameters

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use super::Loss;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::target::Target;
 
 /// [`calibrate`](super::calibrate) with options.

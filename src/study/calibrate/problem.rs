@@ -7,8 +7,8 @@ use ndarray::Array2;
 
 use super::unknown::Unknown;
 use super::{Calibrator, Loss};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::cost::{Cost, Estimator};
-use crate::error::{Error, ErrorKind, Result};
 use crate::study::Sample;
 use crate::target::Target;
 

@@ -3,7 +3,7 @@
 use super::linear::Factor;
 use super::problem::{Linearised, Problem, Row};
 use super::{FittedKind, restarts};
-use crate::error::Result;
+use crate::base::error::Result;
 
 const MOST_STEPS: usize = 60;
 const MOST_SEARCHES: usize = 4;

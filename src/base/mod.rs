@@ -1,0 +1,13 @@
+//! Errors, counts, numbers and spellings: what every other module stands on.
+
+pub(crate) mod error;
+
+pub(crate) mod count;
+#[cfg(any(feature = "binary", feature = "stack"))]
+pub(crate) mod demangle;
+pub(crate) mod entries;
+#[cfg(feature = "files")]
+pub(crate) mod input;
+pub(crate) mod number;
+pub(crate) mod record;
+pub(crate) mod spelling;

@@ -1,0 +1,266 @@
+//! Graph files.
+
+mod codelet_stack;
+mod declared;
+mod kernel;
+mod models;
+pub(super) mod program;
+pub(super) mod variable;
+
+use std::ops::Range;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use self::declared::DeclaredCodelet;
+use self::kernel::without_untyped_values;
+use self::models::Models;
+use self::program::{Step, region};
+use self::variable::{Ends, VariableTable};
+use super::document::Document;
+use super::target::graph_target;
+use crate::base::entries::{Entries, Text};
+use crate::base::error::{Error, Result};
+use crate::cost::Registry;
+use crate::graph::{ComputeSet, Graph, Profile, Wiring};
+use crate::model::{FieldData, Kind, Launch, OneOrMany, Work};
+use crate::target::{Target, TargetTable};
+
+/// Reads a graph from TOML or JSON. `target`, if given, replaces the one in the file.
+///
+/// # Errors
+/// If the file does not describe a graph, or one of its vertices cannot be estimated.
+pub fn read_graph(
+    path: impl AsRef<Path>,
+    registry: &Registry,
+    target: Option<&Target>,
+) -> Result<Graph> {
+    Document::read(path.as_ref())?.graph(registry, target)
+}
+
+/// As [`read_graph`], from text. Errors call it `name`, and paths in it are relative to that.
+///
+/// ```
+/// let text = r#"
+///     format = 1
+///     target = "ipu-mk2"
+///     codelets.Stencil.kind = "worker"
+///     compute_sets = [{ name = "step", vertices = [{ codelet = "Stencil", tile = 0, fixed_cycles = 100 }] }]
+/// "#;
+/// let graph = vertexcost::file::parse_graph(text, "stencil.toml", &vertexcost::Registry::new(), None)?;
+/// assert_eq!(graph.profile()?.cycles(), 600);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
+/// # Errors
+/// As [`read_graph`].
+pub fn parse_graph(
+    text: &str,
+    name: &str,
+    registry: &Registry,
+    target: Option<&Target>,
+) -> Result<Graph> {
+    Document::new(name.to_owned(), text.to_owned()).graph(registry, target)
+}
+
+/// Reads a graph and profiles it, so that a clash between vertices is reported with its line.
+pub(crate) fn profile_graph(
+    path: &Path,
+    registry: &Registry,
+    target: Option<&Target>,
+) -> Result<Profile> {
+    let document = Document::read(path)?;
+    document.graph(registry, target)?.profile().map_err(|error| document.locate(error))
+}
+
+impl Document {
+    fn graph(&self, registry: &Registry, target: Option<&Target>) -> Result<Graph> {
+        let graph = match self.json() {
+            // A million parsed vertices take twice the memory of their text, so each stays text
+            // until it is added.
+            Some(_) => self.parse::<GraphFile<&RawValue>>().and_then(|file| {
+                file.build(registry, target, self, |text| serde_json::from_str(text.get()).ok())
+            }),
+            None => self.parse::<WholeGraph<'_>>()?.build(registry, target, self, Some),
+        };
+        graph.map_err(|error| self.locate(error))
+    }
+
+    /// The fault of a vertex that does not parse. Only a pass over the whole file can place it.
+    fn first_fault(&self) -> Error {
+        let fault = self.parse::<WholeGraph<'_>>().err();
+        fault.unwrap_or_else(|| Error::invalid("a vertex cannot be read"))
+    }
+}
+
+pub(super) type WholeGraph<'a> = GraphFile<VertexTable<'a>>;
+
+/// A graph for vertexcost: compute sets of vertices, variables and a program.
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(super) struct GraphFile<V> {
+    /// For editors.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The version of the format: 1.
+    format: Option<u64>,
+    target: Option<TargetTable>,
+    /// What runs. By default each compute set runs once, in order.
+    program: Option<Step>,
+    /// Codelets that the registry lacks, or that come from compiled code.
+    #[serde(default)]
+    codelets: Entries<String, DeclaredCodelet>,
+    /// Variables and constants, by name.
+    #[serde(default)]
+    variables: Entries<String, VariableTable>,
+    /// Groups of vertices that may run at once.
+    #[serde(default = "Vec::<ComputeSetTable<V>>::new")]
+    compute_sets: Vec<ComputeSetTable<V>>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, expecting = "a table with `name` and `vertices`")]
+struct ComputeSetTable<V> {
+    name: String,
+    #[serde(default = "Vec::<V>::new")]
+    vertices: Vec<V>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, expecting = "a table with `codelet`, `tile` and `fields`")]
+pub(super) struct VertexTable<'a> {
+    /// A registered or declared name.
+    #[serde(borrow)]
+    codelet: Text<'a>,
+    /// The tile that it runs on.
+    #[serde(default, deserialize_with = "crate::base::number::whole")]
+    tile: Option<u64>,
+    /// The same vertex on each tile from the first up to, and without, the end.
+    tile_range: Option<Ends>,
+    /// How many there are on each tile; 1 by default.
+    #[serde(default, deserialize_with = "crate::base::number::whole")]
+    count: Option<u64>,
+    /// Its cycles, in the unit of its kind. This wins over an estimator.
+    #[serde(default, deserialize_with = "crate::base::number::whole")]
+    fixed_cycles: Option<u64>,
+    #[serde(default, borrow)]
+    fields: Entries<Text<'a>, FieldData>,
+    launch: Option<Box<Launch>>,
+    work: Option<Box<Work>>,
+}
+
+impl<V> GraphFile<V> {
+    fn build<'a>(
+        self,
+        registry: &Registry,
+        target: Option<&Target>,
+        document: &Document,
+        parse: impl Fn(V) -> Option<VertexTable<'a>>,
+    ) -> Result<Graph> {
+        document.check_format(self.format)?;
+        let file = document.name();
+        // A name that is replaced need not be known here, but a table must still be sound.
+        let table = self.target.filter(|table| target.is_none() || table.bare_name().is_none());
+        let named = table.map(|table| graph_target(&table, registry, file)).transpose();
+        let named = named.map_err(|error| error.under("target"))?;
+        let missing = || Error::invalid("name a `target` in the file, or with --target");
+        // The graph reads parameters too, such as those of the exchange.
+        let mut graph =
+            Graph::new(&registry.adjust(target.or(named.as_ref()).ok_or_else(missing)?)?);
+
+        let mut models = Models::new(self.codelets, registry, graph.target(), file)?;
+        for (name, variable) in self.variables.iter() {
+            variable.add_to(&mut graph, name)?;
+        }
+        for (set_index, table) in self.compute_sets.into_iter().enumerate() {
+            let set = graph.add_compute_set(&table.name)?;
+            for (index, vertex) in table.vertices.into_iter().enumerate() {
+                let place = |error: Error| {
+                    error.under_item("vertices", index).under_item("compute_sets", set_index)
+                };
+                let vertex = parse(vertex).ok_or_else(|| document.first_fault())?;
+                vertex.add_to(&mut graph, set, &mut models, place)?;
+            }
+        }
+        if let Some(program) = &self.program {
+            graph.set_program(program.resolve("program", &graph)?)?;
+        }
+        Ok(graph)
+    }
+}
+
+impl VertexTable<'_> {
+    /// The graph gives its own errors their place, and `place` does that for ours.
+    fn add_to(
+        &self,
+        graph: &mut Graph,
+        set: ComputeSet,
+        models: &mut Models<'_>,
+        place: impl Fn(Error) -> Error,
+    ) -> Result<()> {
+        let registry = models.registry;
+        let named =
+            models.get(self.codelet.as_ref()).map_err(|error| place(error.under("codelet")))?;
+        let of_work =
+            self.work.as_ref().map(|_| super::work::model(registry, named, Some(&self.fields)));
+        let of_work = of_work.transpose().map_err(&place)?;
+        let model = of_work.as_ref().unwrap_or(named);
+        let tiles = self.tiles(graph).map_err(&place)?;
+        let codelet = model.codelet();
+        let mut fields = Vec::with_capacity(self.fields.0.len());
+        let mut regions = Vec::with_capacity(self.fields.0.len());
+        for (name, data) in self.fields.iter() {
+            let index =
+                codelet.index(name).map_err(|error| place(error.under(name).under("fields")))?;
+            let texts = match data {
+                FieldData::Connect(OneOrMany::One(text)) => std::slice::from_ref(text),
+                FieldData::Connect(OneOrMany::Many(texts)) => texts,
+                _ => &[],
+            };
+            let first = regions.len();
+            for text in texts {
+                regions
+                    .push(region(text, graph).map_err(|error| place(codelet.blame(index, error)))?);
+            }
+            fields.push((index, data, first..regions.len()));
+        }
+        graph.add_vertices(set, model, tiles, |mut wiring| {
+            if codelet.kind() == Kind::Kernel {
+                wiring = wiring.fields(without_untyped_values);
+            }
+            for (index, data, own) in fields {
+                wiring = match data {
+                    FieldData::Connect(_) => {
+                        wiring.connect_all(codelet.id_at(index), regions[own].iter().copied())
+                    }
+                    _ => wiring.fields(|draft| draft.data(index, data)),
+                };
+            }
+            if let Some(launch) = &self.launch {
+                wiring = wiring.launch(**launch);
+            }
+            if let Some(work) = &self.work {
+                wiring = wiring.work(**work);
+            }
+            self.fixed_cycles
+                .into_iter()
+                .fold(wiring.count(self.count.unwrap_or(1)), Wiring::fixed_cycles)
+        })
+    }
+
+    fn tiles(&self, graph: &Graph) -> Result<Range<u64>> {
+        let checked = |key, tiles| {
+            graph.check_tiles(&tiles).map(|()| tiles).map_err(|error| error.under(key))
+        };
+        match (self.tile, self.tile_range) {
+            (Some(tile), None) => checked("tile", tile..tile.saturating_add(1)),
+            (None, Some(Ends(first, end))) => checked("tile_range", first..end),
+            (None, None) if graph.target().tile_machine().is_err() => Ok(0..1),
+            _ => Err(Error::invalid("give a vertex either `tile` or `tile_range`")),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Finds the model of each codelet that a graph file names.
+
+use std::collections::BTreeMap;
+
+use super::declared::DeclaredCodelet;
+use super::kernel::Binaries;
+use crate::base::entries::Entries;
+use crate::base::error::{Result, nearest};
+use crate::cost::{CostModel, Registry};
+use crate::target::Target;
+
+pub(super) struct Models<'a> {
+    pub(super) registry: &'a Registry,
+    declared: BTreeMap<String, CostModel>,
+    /// The last name asked for, and its model. Vertices come in long runs of one codelet.
+    last: Option<(String, CostModel)>,
+}
+
+impl<'a> Models<'a> {
+    /// Paths in the tables are relative to `file`.
+    pub(super) fn new(
+        tables: Entries<String, DeclaredCodelet>,
+        registry: &'a Registry,
+        target: &Target,
+        file: &str,
+    ) -> Result<Self> {
+        let mut binaries = Binaries::beside(file);
+        let mut model_of = |name: &str, mut table: DeclaredCodelet| {
+            let stack = table.stack.take();
+            let registered = || stack.as_ref().and_then(|_| table.registered(name, registry));
+            let known =
+                binaries.model(name, &table, registry, target).transpose().or_else(registered);
+            let model = known.unwrap_or_else(|| table.resolve(name, registry))?;
+            match stack {
+                Some(stack) => stack.apply(model, file).map_err(|error| error.under("stack")),
+                None => Ok(model),
+            }
+        };
+        let mut declared = BTreeMap::new();
+        for (name, table) in tables.0 {
+            let model =
+                model_of(&name, table).map_err(|error| error.under(&name).under("codelets"))?;
+            declared.insert(model.codelet().name().to_owned(), model.clone());
+            declared.insert(name, model);
+        }
+        Ok(Self { registry, declared, last: None })
+    }
+
+    pub(super) fn get(&mut self, name: &str) -> Result<&CostModel> {
+        let last = match self.last.take() {
+            Some(last) if last.0 == name => last,
+            _ => (name.to_owned(), self.find(name)?),
+        };
+        Ok(&self.last.insert(last).1)
+    }
+
+    fn find(&self, name: &str) -> Result<CostModel> {
+        if let Some(model) = self.declared.get(name) {
+            return Ok(model.clone());
+        }
+        // The registry knows other spellings of a name that a table has given a stack.
+        let declared =
+            |known: CostModel| self.declared.get(known.codelet().name()).cloned().unwrap_or(known);
+        self.registry.get(name).map(declared).map_err(|error| {
+            match nearest(name, self.declared.keys().map(String::as_str)) {
+                Some(declared) => error.suggesting(Some(declared)),
+                None => error,
+            }
+        })
+    }
+}

@@ -1,0 +1,8 @@
+//! The time of a launch: the formula, and the parameters that it reads from a target.
+
+mod demand;
+mod formula;
+mod overlap;
+mod parameters;
+
+pub use formula::launch_cost;
