@@ -1,31 +1,34 @@
 //! Cost models that people can trust: write cycle estimators for IPU codelets, GPU kernels and
 //! CPU loops, snapshot-test them, and check them against hardware.
 //!
-//! A [`Codelet`] declares fields. A [`Vertex`] is one call of it, with sizes and constants. An
-//! [`Estimator`] turns a vertex and a [`Target`] into a [`Cost`] of named terms.
+//! A struct of [`Fields`] declares a [`Codelet`], and lends the sizes and constants of a
+//! [`Vertex`], which is one call of it. [`Costed`] turns them and a [`Target`] into a [`Cost`] of
+//! named terms. The module [`typed`] tells the rest.
 //!
 //! ```
-//! use vertexcost::{Codelet, Cost, CostModel, Count, Estimator, Kind, Result, Target, Vertex};
+//! use vertexcost::prelude::*;
 //!
-//! struct RowSums;
+//! #[derive(Fields)]
+//! struct RowSums<'v> {
+//!     #[field("Vector<Input<Vector<half>>>")]
+//!     rows: Jagged<'v>,
+//!     #[field("unsigned", min = 1)]
+//!     passes: Count,
+//! }
 //!
-//! impl Estimator for RowSums {
-//!     fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Cost> {
-//!         let rows = vertex.field("rows")?; // jagged 2D
-//!         let passes: Count = vertex.field("passes")?.value()?; // a constant
-//!         let width = target.vector_width(rows.element_type());
-//!         let vectors: Count = rows.row_sizes()?.map(|n| n.div_ceil(width)).sum();
+//! impl Costed for RowSums<'_> {
+//!     fn cost(&self, target: &Target) -> Result<Cost> {
+//!         let width = target.vector_width(self.rows.element_type());
+//!         let vectors = self.rows.sum_rows(|n| n.div_ceil(width));
 //!         Ok(Cost::new()
 //!             .term("setup", 12)
-//!             .term("rows", 5 * rows.size())
-//!             .term("vectors", 2 * vectors * passes) // cannot wrap
-//!             .flops(rows.element_count() * passes))
+//!             .term("rows", 5 * self.rows.size())
+//!             .term("vectors", 2 * vectors * self.passes) // cannot wrap
+//!             .flops(self.rows.element_count() * self.passes))
 //!     }
 //! }
 //!
-//! let fields = ["Vector<Input<Vector<half>>> rows", "unsigned passes"];
-//! let model = CostModel::new(Codelet::new("RowSums", Kind::Worker, fields)?, RowSums);
-//!
+//! let model = RowSums::model()?;
 //! let vertex = model.codelet().vertex(|v| v.row_sizes("rows", [96, 7, 512]).value("passes", 2))?;
 //! let estimate = model.estimate(&vertex, &Target::preset("ipu-mk2")?)?;
 //! assert_eq!(estimate.cycles(), 12 + 15 + 616);
@@ -57,6 +60,12 @@ mod model;
 
 mod cost;
 
+#[doc = include_str!("../docs/typed-fields.md")]
+pub mod typed {
+    pub use crate::cost::typed::{Domain, Planner, Sketch};
+    pub use crate::model::{Jagged, RowValues, Scalar, Vector, View, require};
+}
+
 pub mod gpu;
 
 pub mod stack;
@@ -83,6 +92,7 @@ pub mod cli;
 
 pub use base::count::Count;
 pub use base::error::{Error, ErrorKind, Result};
+pub use cost::typed::{Costed, Fields};
 pub use cost::{
     Calibration, Cost, CostModel, Cycles, Estimate, Estimator, Family, Loop, Parameter, Point,
     Registry, Setting, Space, TemplateArguments, split,
@@ -96,3 +106,10 @@ pub use target::{
     Cpu, CustomType, ElementType, Gpu, GpuParameters, ListLayout, MachineKind, Target, TileMachine,
     VectorLayout,
 };
+pub use vertexcost_derive::Fields;
+
+/// What an estimator and its snapshot test need: `use vertexcost::prelude::*;`.
+pub mod prelude {
+    pub use crate::typed::{Jagged, RowValues, Scalar, Vector};
+    pub use crate::{Cost, Costed, Count, ElementType, Fields, Result, Sweep, Target, Values};
+}

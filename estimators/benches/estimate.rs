@@ -4,7 +4,9 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, criterion_group, criterion_main};
+use vertexcost::typed::Planner;
 use vertexcost::{CostModel, Setting, Target, Vertex};
+use vertexcost_estimators::ipu::BinaryOp1D;
 
 /// The formula of `BinaryOp1D`, with nothing around it.
 #[inline(never)]
@@ -32,6 +34,12 @@ fn benchmarks(criterion: &mut Criterion) {
     assert_eq!(bare(1000, figures).0, add.0.estimate(&add.1, &mk2).unwrap().cycles());
     criterion.bench_function("bare/BinaryOp1D", |bencher| {
         bencher.iter(|| bare(black_box(1000), black_box(figures)))
+    });
+
+    let mut typed = Planner::<BinaryOp1D>::new(["ADD", "float"], &mk2).unwrap();
+    assert_eq!(bare(1000, figures).0, typed.cycles([1000]).unwrap());
+    without_allocating(criterion, "typed/BinaryOp1D", || {
+        black_box(&mut typed).cycles([black_box(1000)]).unwrap()
     });
 
     let rows =

@@ -11,7 +11,7 @@
 
 mod cpu;
 pub mod gpu;
-mod ipu;
+pub mod ipu;
 #[cfg(doctest)]
 mod manual;
 

@@ -8,6 +8,7 @@ use super::CostModel;
 use crate::base::error::{Error, ErrorKind, Result, excerpt, nearest};
 use crate::base::spelling::unqualified;
 use crate::model::TemplateName;
+use crate::target::Target;
 
 type Factory = dyn Fn(&TemplateArguments<'_>) -> Result<CostModel> + Send + Sync;
 
@@ -86,6 +87,16 @@ impl Family {
         Self { instances: instances.collect(), is_closed: false, ..self }
     }
 
+    /// Names the targets that every instance was written for, as [`CostModel::with_targets`].
+    #[must_use]
+    pub fn with_targets(self, targets: impl IntoIterator<Item = Target>) -> Self {
+        let (targets, plain): (Vec<_>, _) = (targets.into_iter().collect(), self.factory);
+        let factory = move |arguments: &TemplateArguments<'_>| {
+            Ok(plain(arguments)?.with_targets(targets.iter().cloned()))
+        };
+        Self { factory: Arc::new(factory), ..self }
+    }
+
     /// A codelet that is no template, as a family of one.
     pub(super) fn single(model: CostModel) -> Self {
         let name = TemplateName::parse(model.codelet().name()).to_string();
@@ -157,8 +168,26 @@ impl Family {
 
     /// Makes the model for a name that [`Family::complete`] returned.
     pub(super) fn instantiate(&self, name: &str) -> Result<CostModel> {
+        self.make(name, &*self.factory)
+    }
+
+    /// Calls `make`, and not the factory, with these arguments.
+    pub(super) fn with_arguments<T>(
+        &self,
+        arguments: impl IntoIterator<Item = impl ToString>,
+        make: impl FnOnce(&TemplateArguments<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let arguments: Vec<_> = arguments.into_iter().map(|it| it.to_string()).collect();
+        self.make(&self.complete(&arguments)?, make)
+    }
+
+    fn make<T>(
+        &self,
+        name: &str,
+        make: impl FnOnce(&TemplateArguments<'_>) -> Result<T>,
+    ) -> Result<T> {
         let values = &TemplateName::parse(name).arguments;
-        (self.factory)(&TemplateArguments { name, parameters: &self.parameters, values })
+        make(&TemplateArguments { name, parameters: &self.parameters, values })
             .map_err(|error| error.in_codelet(&excerpt(name)))
     }
 }
@@ -181,6 +210,11 @@ impl<'a> TemplateArguments<'a> {
     /// The full name that the codelet must have.
     pub fn codelet_name(&self) -> &'a str {
         self.name
+    }
+
+    /// The family's name without its namespace: `Cast1D` for `popops::Cast1D<half,float>`.
+    pub fn family_name(&self) -> &'a str {
+        unqualified(self.name.split_once('<').map_or(self.name, |(family, _)| family))
     }
 
     /// The argument for a template parameter, without any namespace: `ADD` for

@@ -12,6 +12,7 @@ mod registry;
 mod setting;
 mod space;
 mod terms;
+pub(crate) mod typed;
 
 pub use calibration::Calibration;
 pub(crate) use calibration::CalibrationTable;

@@ -39,13 +39,11 @@ impl CostModel {
     /// Pairs a codelet with its estimator. The space has a parameter for each field.
     pub fn new(codelet: Codelet, estimator: impl Estimator + 'static) -> Self {
         let space = Space::of_fields(&codelet);
-        Self {
-            codelet,
-            estimator: Arc::new(estimator),
-            uncalibrated: None,
-            space,
-            targets: Arc::new([]),
-        }
+        Self::assemble(codelet, Arc::new(estimator), space)
+    }
+
+    pub(super) fn assemble(codelet: Codelet, estimator: Arc<dyn Estimator>, space: Space) -> Self {
+        Self { codelet, estimator, uncalibrated: None, space, targets: Arc::new([]) }
     }
 
     /// A codelet that has no estimator. Its vertices can still be given fixed cycles in a graph.

@@ -76,6 +76,10 @@ impl Parameter {
         self
     }
 
+    pub(super) fn renamed(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
+
     /// The name.
     pub fn name(&self) -> &str {
         &self.name

@@ -4,7 +4,7 @@ use num_traits::ToPrimitive;
 
 use super::footprint::FITS_SPAN;
 use super::slot::{Content, Slot};
-use super::{Codelet, FieldKey, FieldType, Kind, Launch, Vertex, Work};
+use super::{Codelet, Field, FieldKey, FieldType, Kind, Launch, Vertex, Work};
 use crate::base::count::Count;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::number::Number;
@@ -48,6 +48,59 @@ impl<'a> Draft<'a> {
     pub(crate) fn fail_instead(mut self, error: Error) -> Self {
         self.error = None;
         self.fail(error)
+    }
+
+    /// Runs a description that may fail part of the way.
+    pub(crate) fn attempt(self, describe: impl FnOnce(Draft<'_>) -> Result<Draft<'_>>) -> Self {
+        match describe(Draft::new(self.vertex)).and_then(Draft::finish) {
+            Ok(()) => self,
+            Err(error) => self.fail(error),
+        }
+    }
+
+    /// A view of a field that has been given already.
+    ///
+    /// # Errors
+    /// If it has not, or an earlier call has failed.
+    #[inline]
+    pub fn field(&self, field: impl FieldKey) -> Result<Field<'_>> {
+        let index = self.error.clone().map_or_else(|| field.index_in(self.codelet()), Err)?;
+        if self.vertex.slots[index].content == Content::Missing {
+            return Err(self
+                .codelet()
+                .blame(index, Error::invalid("it is read before it is given")));
+        }
+        Ok(Field::new(self.vertex, index))
+    }
+
+    /// A field with the size of `other`, which has been given already, and if it is 2D with the
+    /// same row sizes.
+    #[inline]
+    pub fn same_size(self, field: impl FieldKey, other: impl FieldKey) -> Self {
+        let found = self.field(other).and_then(|leader| {
+            let (from, to) = (other.index_in(self.codelet())?, field.index_in(self.codelet())?);
+            let is_jagged = self.vertex.slots[to].rank == 2;
+            if is_jagged {
+                leader.require_rank(2, "rows")?;
+            }
+            Ok((from, leader.size(), is_jagged))
+        });
+        match found {
+            Err(error) => self.fail(error),
+            Ok((_, size, false)) => self.size(field, size),
+            Ok((from, _, true)) => {
+                let leader = &mut self.vertex.slots[from];
+                let (rows, longest, elements) = (leader.size, leader.longest_row, leader.elements);
+                // Borrowed for the copy, so that both fields keep their buffers.
+                let ends = std::mem::take(&mut leader.row_ends);
+                let draft = self.write(field, 2, Content::Sizes, |to| {
+                    to.slot.row_ends.clone_from(&ends);
+                    to.shape(rows, longest, elements)
+                });
+                draft.vertex.slots[from].row_ends = ends;
+                draft
+            }
+        }
     }
 
     /// A scalar whose value is known only at run time.

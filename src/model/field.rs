@@ -46,7 +46,7 @@ impl<'a> Field<'a> {
     }
 
     #[inline]
-    fn declaration(self) -> &'a FieldDeclaration {
+    pub(super) fn declaration(self) -> &'a FieldDeclaration {
         &self.vertex.codelet.fields()[self.index]
     }
 
@@ -117,7 +117,12 @@ impl<'a> Field<'a> {
     #[inline]
     pub fn rows(self) -> Result<impl ExactSizeIterator<Item = Row<'a>> + Clone> {
         self.require_rank(2, "rows")?;
-        Ok(self.slot.rows().map(move |elements| Row::new(self, elements)))
+        Ok(self.each_row())
+    }
+
+    #[inline]
+    pub(super) fn each_row(self) -> impl ExactSizeIterator<Item = Row<'a>> + Clone {
+        self.slot.rows().map(move |elements| Row::new(self, elements))
     }
 
     /// The size of every row.
@@ -136,17 +141,7 @@ impl<'a> Field<'a> {
     #[inline]
     pub fn sum_rows(self, cost: impl Fn(Count) -> Count) -> Result<Count> {
         self.require_rank(2, "rows")?;
-        let (ends, repeats) = match self.slot.row_ends.as_slice() {
-            [] if self.slot.size > 0 => (std::slice::from_ref(&self.slot.longest_row), self.size()),
-            ends => (ends, Count::new(1)),
-        };
-        // One call of `cost`, so that it is inlined.
-        let (mut start, mut sum) = (0, Count::ZERO);
-        for &end in ends {
-            sum += cost(Count::trusted(end - start));
-            start = end;
-        }
-        Ok(sum * repeats)
+        Ok(self.slot.sum_rows(cost))
     }
 
     /// The value of a scalar, as any numeric type or a [`Count`].
@@ -229,9 +224,7 @@ impl<'a> Field<'a> {
     /// If the target has no layout for the field.
     #[inline]
     pub fn unpack_cycles(self, target: &Target) -> Result<Count> {
-        let vector = self.vector_layout(0, target)?.and_then(VectorLayout::unpack_cycles);
-        let list = self.list_layout(target)?.and_then(ListLayout::unpack_cycles);
-        Ok(Count::new(vector.or(list).unwrap_or(0)))
+        self.field_type().unpack_cycles(target).map_err(|error| self.blame(error))
     }
 
     /// For a [`Codelet::with_check`](crate::Codelet::with_check): blames this field unless
@@ -249,12 +242,12 @@ impl<'a> Field<'a> {
     }
 
     #[inline]
-    fn require_rank(self, rank: usize, wanted: &str) -> Result<()> {
+    pub(super) fn require_rank(self, rank: usize, wanted: &str) -> Result<()> {
         if self.slot.rank == rank { Ok(()) } else { Err(self.wrong_rank(wanted)) }
     }
 
     #[inline]
-    fn constants_in(self, elements: Range<u64>) -> Result<Values<'a>> {
+    pub(super) fn constants_in(self, elements: Range<u64>) -> Result<Values<'a>> {
         if !self.is_constant() {
             return Err(self.not_constant());
         }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::base::count::Count;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::spelling::spelled_enum;
 use crate::target::{ElementType, ListLayout, Target, VectorLayout};
@@ -171,6 +172,13 @@ impl FieldType {
             },
             declared => Ok(declared),
         }
+    }
+
+    #[inline]
+    pub(super) fn unpack_cycles(&self, target: &Target) -> Result<Count> {
+        let vector = self.vector_layout(0, target)?.and_then(VectorLayout::unpack_cycles);
+        let list = self.list_layout(target)?.and_then(ListLayout::unpack_cycles);
+        Ok(Count::new(vector.or(list).unwrap_or(0)))
     }
 
     #[cold]

@@ -112,6 +112,16 @@ impl FieldType {
 }
 
 impl Codelet {
+    /// The greatest size of each 1D field and whole value of each scalar that is sure to pass
+    /// every check on `target`, or `None` if the target may refuse any vertex.
+    pub(crate) fn greatest_on(&self, target: &Target) -> Option<Vec<u64>> {
+        let greatest = self.fields().iter().map(|field| match field.field_type() {
+            scalar if scalar.rank() == 0 => scalar.element.greatest_whole(),
+            vector => vector.limits()[0].min(FITS_SPAN),
+        });
+        target.supports(self.0.needs).then(|| greatest.collect())
+    }
+
     /// Bytes of one vertex's state on a tile machine, packed like a C struct.
     ///
     /// ```

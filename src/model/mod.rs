@@ -14,6 +14,7 @@ mod resources;
 mod slot;
 mod values;
 mod vertex;
+mod view;
 mod work;
 
 pub use codelet::{Codelet, FieldId, FieldKey, Kind, Unit};
@@ -29,4 +30,5 @@ pub(crate) use name::TemplateName;
 pub use resources::Resources;
 pub use values::Values;
 pub use vertex::Vertex;
+pub use view::{Jagged, RowValues, Scalar, Vector, View, require};
 pub use work::Work;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::base::count::Count;
 use crate::base::number::Number;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +56,23 @@ impl Slot {
     #[inline]
     pub(super) fn rows(&self) -> Rows<'_> {
         Rows { ends: self.row_ends.iter(), start: 0, left: self.size, equal: self.longest_row }
+    }
+
+    #[inline]
+    pub(super) fn sum_rows(&self, cost: impl Fn(Count) -> Count) -> Count {
+        let (ends, repeats) = match self.row_ends.as_slice() {
+            [] if self.size > 0 => {
+                (std::slice::from_ref(&self.longest_row), Count::trusted(self.size))
+            }
+            ends => (ends, Count::new(1)),
+        };
+        // One call of `cost`, so that it is inlined.
+        let (mut start, mut sum) = (0, Count::ZERO);
+        for &end in ends {
+            sum += cost(Count::trusted(end - start));
+            start = end;
+        }
+        sum * repeats
     }
 
     /// Whether the sizes agree as far as both slots have them. `self` has the higher rank.

@@ -11,7 +11,7 @@ use crate::base::number::Number;
 /// The constants of a 1D field or of one row, read without allocating.
 #[derive(Clone, Copy, Debug)]
 pub struct Values<'a> {
-    field: Field<'a>,
+    pub(super) field: Field<'a>,
     numbers: &'a [Number],
 }
 
@@ -25,6 +25,19 @@ impl<'a> Values<'a> {
     #[inline]
     pub fn len(self) -> usize {
         self.numbers.len()
+    }
+
+    /// How many there are, as a count.
+    #[inline]
+    pub fn size(self) -> Count {
+        Count::trusted(self.numbers.len() as u64)
+    }
+
+    /// One value as a count, which is a fault if there is none, or it is negative or has a
+    /// fraction.
+    #[inline]
+    pub fn count(self, index: usize) -> Count {
+        self.numbers.get(index).map_or(Count::NOT_A_NUMBER, |number| number.count())
     }
 
     /// Whether there are none.
@@ -57,7 +70,11 @@ impl<'a> Values<'a> {
         self.numbers.iter().map(|number| number.count())
     }
 
-    pub(super) fn to_array<T: NumCast>(self) -> Result<Array1<T>> {
+    /// A copy of the values.
+    ///
+    /// # Errors
+    /// If `T` cannot hold one exactly.
+    pub fn to_array<T: NumCast>(self) -> Result<Array1<T>> {
         self.iter().collect()
     }
 

@@ -191,6 +191,11 @@ impl ElementType {
         }
     }
 
+    /// The greatest value of an integer type, and 0 for any other.
+    pub(crate) fn greatest_whole(self) -> u64 {
+        if let Domain::Integer { most, .. } = self.domain() { most } else { 0 }
+    }
+
     /// `value` as an element of this type holds it: floats are rounded, as a compiler would.
     #[inline]
     pub(crate) fn hold(self, value: Number) -> Result<Number> {

@@ -7,21 +7,17 @@ mod pipeline;
 mod polynomial;
 mod sparse;
 
-use vertexcost::{CostModel, Family, MachineKind, Registry, Result, Target};
+use vertexcost::{Fields, MachineKind, Registry, Result, Target};
 
 /// Enough `float` elements to leave any cache far behind.
 const MOST_ELEMENTS: u64 = 1 << 36;
 
 pub(crate) fn register(registry: &mut Registry) {
-    type Model = fn(&str) -> Result<CostModel>;
-    let models: [(_, Model); 3] = [
-        ("cpu::Axpy", axpy::model),
-        ("cpu::Polynomial", polynomial::model),
-        ("cpu::SparseProduct", sparse::model),
-    ];
-    for (name, model) in models {
-        let family = Family::new(name, [""; 0], move |_| Ok(model(name)?.with_targets([zen3()?])));
-        registry.add_family(family.with_instances([[""; 0]]));
+    let zen3 = zen3().expect("the built-in core is valid");
+    for family in
+        [axpy::Axpy::family(), polynomial::Polynomial::family(), sparse::SparseProduct::family()]
+    {
+        registry.add_family(family.with_targets([zen3.clone()]));
     }
 }
 

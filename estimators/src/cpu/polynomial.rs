@@ -1,6 +1,6 @@
 //! A loop whose work a constant sets: a polynomial by Horner's rule, one element at a time.
 
-use vertexcost::{Codelet, Cost, CostModel, Count, Kind, Parameter, Result, Space, Target, Vertex};
+use vertexcost::prelude::*;
 
 use super::MOST_ELEMENTS;
 use super::caches::Caches;
@@ -11,20 +11,22 @@ const STEP_INSTRUCTIONS: f64 = 3.0;
 /// A load, a store and the two loops' bookkeeping.
 const ELEMENT_INSTRUCTIONS: f64 = 8.0;
 
-pub(super) fn model(name: &str) -> Result<CostModel> {
-    let fields = ["Input<Vector<float>> x", "Output<Vector<float>> y", "unsigned degree"];
-    let codelet = Codelet::new(name, Kind::Kernel, fields)?.with_same_size(["x", "y"])?;
-    let [x, y, degree] = codelet.field_ids(["x", "y", "degree"])?;
-    let parameters = [
-        Parameter::new("n", 0..=MOST_ELEMENTS).with_examples([10, 1000, 1 << 25]),
-        Parameter::new("degree", 0..=4096).with_examples([3, 100, 1]),
-    ];
-    let space = Space::new(parameters, move |point, vertex| {
-        vertex.size(x, point.get("n")).size(y, point.get("n")).value(degree, point.get("degree"))
-    });
-    let estimator = move |vertex: &Vertex, target: &Target| {
-        let (x, pipeline) = (vertex.field(x)?, Pipeline::of(target)?);
-        let steps = vertex.field(degree)?.value::<Count>()? + 1;
+#[derive(Fields)]
+#[codelet("cpu::Polynomial", kind = Kernel)]
+#[parameter(n = 0..=MOST_ELEMENTS, examples = [10, 1000, 1 << 25])]
+#[parameter(degree = 0..=4096, examples = [3, 100, 1])]
+pub(super) struct Polynomial<'v> {
+    #[field("Input<Vector<float>>", from = n)]
+    x: Vector<'v>,
+    #[field("Output<Vector<float>>", same_size = x)]
+    y: Vector<'v>,
+    #[field("unsigned", from = degree)]
+    degree: Count,
+}
+
+impl Costed for Polynomial<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let (x, steps, pipeline) = (self.x, self.degree + 1, Pipeline::of(target)?);
         let step_latency =
             target.parameter("multiply_latency")? + target.parameter("add_latency")?;
         let instructions = ELEMENT_INSTRUCTIONS + STEP_INSTRUCTIONS * steps.as_f64();
@@ -40,6 +42,5 @@ pub(super) fn model(name: &str) -> Result<CostModel> {
             .term("chain stalls", stall(chains, issue))
             .term("memory stalls", stall(memory, issue.max(chains)))
             .flops(2 * steps * x.size()))
-    };
-    Ok(CostModel::new(codelet, estimator).with_space(space))
+    }
 }

@@ -1,9 +1,7 @@
 //! A product over jagged rows: `y = A * x`, with `A` in compressed sparse rows.
 
-use vertexcost::{
-    Codelet, Cost, CostModel, Count, Estimator, Field, FieldId, Kind, Parameter, Result, Setting,
-    Space, Target, Vertex,
-};
+use vertexcost::Setting;
+use vertexcost::prelude::*;
 
 use super::caches::{Caches, overflow};
 use super::pipeline::{CALL_CYCLES, Pipeline, stall};
@@ -15,35 +13,26 @@ const ROW_INSTRUCTIONS: f64 = 12.0;
 /// A value and its column; or a row's end and its result.
 const PAIR_BYTES: f64 = 8.0;
 
-pub(super) fn model(name: &str) -> Result<CostModel> {
-    let fields = [
-        "Vector<Input<Vector<float>>> values",
-        "partial Input<Vector<float>> x",
-        "Output<Vector<float>> y",
-    ];
-    let codelet = Codelet::new(name, Kind::Kernel, fields)?.with_same_size(["values", "y"])?;
-    let [values, x, y] = codelet.field_ids(["values", "x", "y"])?;
-    let shapes = [Setting::from([3, 40, 0, 9]), Setting::equal_rows(100_000, 100)];
-    let parameters = [
-        Parameter::rows("rows", 1..=100_000_000, 0..=1 << 20).with_examples(shapes),
-        Parameter::new("columns", 1..=u32::MAX.into()).with_examples([1000, 100_000]),
-    ];
-    let space = Space::new(parameters, move |point, vertex| {
-        let rows = point.rows("rows");
-        vertex.size(y, rows.clone().count()).row_sizes(values, rows).size(x, point.get("columns"))
-    });
-    Ok(CostModel::new(codelet, SparseProduct { values, x }).with_space(space))
-}
-
 /// Takes the entries to be scattered evenly over the columns.
-struct SparseProduct {
-    values: FieldId,
-    x: FieldId,
+#[derive(Fields)]
+#[codelet("cpu::SparseProduct", kind = Kernel)]
+#[parameter(
+    rows[] = (1..=100_000_000, 0..=1 << 20),
+    examples = [Setting::from([3, 40, 0, 9]), Setting::equal_rows(100_000, 100)]
+)]
+#[parameter(columns = 1..=u32::MAX.into(), examples = [1000, 100_000])]
+pub(super) struct SparseProduct<'v> {
+    #[field("Vector<Input<Vector<float>>>", from = rows)]
+    values: Jagged<'v>,
+    #[field("partial Input<Vector<float>>", from = columns)]
+    x: Vector<'v>,
+    #[field("Output<Vector<float>>", same_size = values)]
+    y: Vector<'v>,
 }
 
-impl Estimator for SparseProduct {
-    fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Cost> {
-        let (values, x) = (vertex.field(self.values)?, vertex.field(self.x)?);
+impl Costed for SparseProduct<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let Self { values, x, .. } = *self;
         let (entries, rows) = (values.element_count().as_f64(), values.size().as_f64());
         let (pipeline, add_latency) = (Pipeline::of(target)?, target.parameter("add_latency")?);
         // The predictor learns where the rows of a small matrix end, and forgets in a large one.
@@ -52,7 +41,7 @@ impl Estimator for SparseProduct {
 
         let (mut issue, mut mispredicts, mut chain_stalls) = (0.0, 0.0, 0.0);
         let mut previous = None;
-        for (length, repeats) in distinct_rows(values)? {
+        for (length, repeats) in distinct_rows(values) {
             let instructions = ROW_INSTRUCTIONS + ENTRY_INSTRUCTIONS * length;
             let is_surprising = previous.replace(length).is_some_and(|before| before != length);
             let mispredict = if is_surprising { surprise } else { 0.0 };
@@ -77,9 +66,8 @@ impl Estimator for SparseProduct {
 }
 
 /// The length of each row, and how many rows it stands for: equal rows are costed once.
-fn distinct_rows(values: Field<'_>) -> Result<impl Iterator<Item = (f64, f64)>> {
-    let first = values.row_sizes()?.next();
-    let are_equal = values.sum_rows(|length| Count::new(u64::from(Some(length) != first)))? == 0;
+fn distinct_rows(values: Jagged<'_>) -> impl Iterator<Item = (f64, f64)> {
+    let are_equal = values.has_row_size(values.longest_row());
     let (walked, repeats) = if are_equal { (1, values.size().as_f64()) } else { (usize::MAX, 1.0) };
-    Ok(values.row_sizes()?.take(walked).map(move |length| (length.as_f64(), repeats)))
+    values.row_sizes().take(walked).map(move |length| (length.as_f64(), repeats))
 }

@@ -1,11 +1,9 @@
 //! Element-wise operations with 16-byte accesses, as tensor libraries write them.
 
-use vertexcost::{
-    Codelet, CostModel, ElementType, Error, ErrorKind, Family, Kind, Parameter, Result, Space,
-    Target, TemplateArguments, Vertex, Work,
-};
+use vertexcost::prelude::*;
+use vertexcost::{Error, ErrorKind, Family, Launch, Resources, Work};
 
-use super::{ACCESS_BYTES, block_parameter, launch_cost, light_kernel, linear, on_gpus};
+use super::{ACCESS_BYTES, launch_cost, light_kernel, linear, optional};
 
 /// Name, input tensors, and a rough count of the instructions for one element, which is one FLOP.
 const OPERATIONS: [(&str, u64, u64); 10] = [
@@ -23,43 +21,51 @@ const OPERATIONS: [(&str, u64, u64); 10] = [
 
 pub(super) fn family() -> Family {
     let instances = OPERATIONS.iter().flat_map(|&(name, ..)| [[name, "half"], [name, "float"]]);
-    Family::new("gpu::Elementwise", ["OP", "T"], model).with_instances(instances)
+    Elementwise::family().with_instances(instances)
 }
 
-fn model(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
-    let (name, element): (_, ElementType) = (arguments.get("OP")?, arguments.parse("T")?);
-    let Some(&(_, inputs, instructions)) = OPERATIONS.iter().find(|known| known.0 == name) else {
-        return Err(Error::new(ErrorKind::UnknownName, format!("unknown operation `{name}`")));
-    };
-    let names: &[&str] = if inputs == 2 { &["in1", "in2", "out"] } else { &["in", "out"] };
-    let fields = names.iter().map(|&name| {
-        let direction = if name == "out" { "Output" } else { "Input" };
-        format!("{direction}<Vector<{element}>> {name}")
-    });
-    let codelet = Codelet::new(arguments.codelet_name(), Kind::Kernel, fields)?
-        .with_same_size(names.iter().copied())?
-        .with_resources(light_kernel());
-    let [out] = codelet.field_ids(["out"])?;
-    let width = ACCESS_BYTES / element.bytes();
+fn operation(name: &str) -> Result<(&'static str, u64, u64)> {
+    let unknown = || Error::new(ErrorKind::UnknownName, format!("unknown operation `{name}`"));
+    OPERATIONS.into_iter().find(|known| known.0 == name).ok_or_else(unknown)
+}
 
-    let estimator = move |vertex: &Vertex, target: &Target| {
-        let (out, launch) = (vertex.field(out)?, vertex.launch()?);
+#[derive(Fields)]
+#[codelet("gpu::Elementwise", template(OP, T), resources = light_kernel())]
+#[parameter(elements = 1..=1 << 36, examples = [1 << 16, 1 << 26])]
+#[parameter(block = optional(1..=1024, 128))]
+struct Elementwise<'v> {
+    #[template(operation(OP)?.1)]
+    inputs: u64,
+    #[template(operation(OP)?.2)]
+    instructions: u64,
+    #[template(ACCESS_BYTES / T.parse::<ElementType>()?.bytes())]
+    width: u64,
+    #[field("Input<Vector<{T}>> in", same_size = out, when = inputs == 1)]
+    input: Option<Vector<'v>>,
+    #[field("Input<Vector<{T}>>", same_size = out, when = inputs == 2)]
+    in1: Option<Vector<'v>>,
+    #[field("Input<Vector<{T}>>", same_size = out, when = inputs == 2)]
+    in2: Option<Vector<'v>>,
+    #[field("Output<Vector<{T}>>", from = elements)]
+    out: Vector<'v>,
+    #[launch(linear(elements.div_ceil(block * width), block))]
+    launch: &'v Launch,
+    #[resources]
+    resources: &'v Resources,
+}
+
+impl Costed for Elementwise<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let Self { inputs, out, launch, .. } = *self;
         let elements = out.size().div_ceil(launch.blocks() * launch.block_threads());
-        let vectors = elements.div_ceil(width);
+        let vectors = elements.div_ceil(self.width);
         let work = Work::new((inputs + 1) * out.bytes())
             .with_written_bytes(out.bytes())
-            .with_flops(out.size(), element)
+            .with_flops(out.size(), out.element_type())
             .with_loads_per_thread(inputs * vectors)
             .with_stores_per_thread(vectors)
             .with_trips_per_thread(vectors)
-            .with_instructions_per_thread(instructions * elements);
-        launch_cost(&work, launch, vertex.codelet().resources(), target)
-    };
-    let elements = Parameter::new("elements", 1..=1 << 36).with_examples([1 << 16, 1 << 26]);
-    let space = Space::new([elements, block_parameter(128)], move |point, vertex| {
-        let (elements, block) = (point.get("elements"), point.get("block"));
-        let vertex = names.iter().fold(vertex, |vertex, &name| vertex.size(name, elements));
-        vertex.launch(linear(elements.div_ceil(block * width), block))
-    });
-    on_gpus(CostModel::new(codelet, estimator).with_space(space))
+            .with_instructions_per_thread(self.instructions * elements);
+        launch_cost(&work, launch, self.resources, target)
+    }
 }

@@ -1,11 +1,9 @@
 //! Tiled matrix products on the vector units: a block computes one tile of the result.
 
-use vertexcost::{
-    Codelet, CostModel, Count, ElementType, Error, ErrorKind, Family, FieldId, Kind, Parameter,
-    Result, Space, Target, TemplateArguments, Vertex, Work,
-};
+use vertexcost::prelude::*;
+use vertexcost::{Error, ErrorKind, Family, Launch, Resources, Work};
 
-use super::{ACCESS_BYTES, block_parameter, launch_cost, linear, on_gpus, optional};
+use super::{ACCESS_BYTES, launch_cost, linear, optional};
 
 /// The depth of the slices of A and B that a block loads at a time.
 const K_STEP: u64 = 8;
@@ -14,35 +12,50 @@ const K_PER_TRIP: u64 = 32;
 /// A rough count of the instructions that clear, scale, rearrange and address one result.
 const RESULT_INSTRUCTIONS: u64 = 8;
 
-const SIZES: [&str; 7] = ["batch", "m", "n", "k", "tile_m", "tile_n", "split_k"];
-
 pub(super) fn family() -> Family {
-    Family::new("gpu::MatMul", ["T"], model).with_instances([["float"], ["double"]])
+    MatMul::family().with_instances([["float"], ["double"]])
 }
 
-fn model(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
-    let element: ElementType = arguments.parse("T")?;
-    let matrices = [("Input", "a"), ("Input", "b"), ("Output", "c")]
-        .map(|(direction, name)| format!("{direction}<Vector<{element}>> {name}"));
-    let fields = matrices.into_iter().chain(SIZES.map(|name| format!("unsigned {name}")));
-    let codelet = Codelet::new(arguments.codelet_name(), Kind::Kernel, fields)?;
-    let (matrices, sizes) = (codelet.field_ids(["a", "b", "c"])?, codelet.field_ids(SIZES)?);
-    let codelet = codelet.with_check(move |vertex| {
-        for field in sizes {
-            let field = vertex.field(field)?;
-            field.require(field.value::<u64>()? > 0, "it must be at least 1")?;
-        }
-        let product = Product::of(vertex, &sizes)?.checked()?;
-        for (field, size) in matrices.into_iter().zip(product.matrix_sizes()) {
-            let field = vertex.field(field)?;
-            field.require(field.size() == size, format_args!("it must have size {size}"))?;
-        }
-        Ok(())
-    });
+#[derive(Fields)]
+#[codelet("gpu::MatMul", template(T))]
+#[parameter(batch = optional(1..=1 << 16, 1))]
+#[parameter(m = 1..=1 << 20, examples = [196, 1024, 8192])]
+#[parameter(n = 1..=1 << 20, examples = [196, 1024, 8192])]
+#[parameter(k = 1..=1 << 20, examples = [196, 1024, 8192])]
+#[parameter(tile_m = optional(1..=512, 128))]
+#[parameter(tile_n = optional(1..=512, 128))]
+#[parameter(split_k = optional(1..=1024, 1))]
+#[parameter(block = optional(1..=1024, 256))]
+struct MatMul<'v> {
+    #[field("Input<Vector<{T}>>", size = batch * m * k)]
+    a: Vector<'v>,
+    #[field("Input<Vector<{T}>>", size = batch * k * n)]
+    b: Vector<'v>,
+    #[field("Output<Vector<{T}>>", size = batch * m * n)]
+    c: Vector<'v>,
+    #[field("unsigned", min = 1, from = batch)]
+    batch: Count,
+    #[field("unsigned", min = 1, from = m)]
+    m: Count,
+    #[field("unsigned", min = 1, from = n)]
+    n: Count,
+    #[field("unsigned", min = 1, from = k)]
+    k: Count,
+    #[field("unsigned", min = 1, from = tile_m)]
+    tile_m: Count,
+    #[field("unsigned", min = 1, from = tile_n)]
+    tile_n: Count,
+    #[field("unsigned", min = 1, from = split_k)]
+    split_k: Count,
+    #[launch(linear(batch * m.div_ceil(tile_m) * n.div_ceil(tile_n) * split_k, block))]
+    launch: &'v Launch,
+    #[resources]
+    resources: &'v Resources,
+}
 
-    let bytes = element.bytes();
-    let estimator = move |vertex: &Vertex, target: &Target| {
-        let (product, launch) = (Product::of(vertex, &sizes)?, vertex.launch()?);
+impl Costed for MatMul<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let (product, launch, element) = (self.product(), self.launch, self.c.element_type());
         let (threads, blocks) = (launch.block_threads().get()?, product.blocks());
         if launch.blocks() != blocks {
             let message = format!("the launch must have {blocks} blocks, one for each tile");
@@ -50,39 +63,32 @@ fn model(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
         }
         let results = (product.tile_m * product.tile_n).div_ceil(threads);
         let work = product.work(blocks, threads, results, element);
-        let mut resources = *vertex.codelet().resources();
+        let mut resources = *self.resources;
         if resources.registers().is_none() {
-            resources = resources.with_registers(registers(results * bytes / 4, threads));
+            resources = resources.with_registers(registers(results * element.bytes() / 4, threads));
         }
         launch_cost(&work, launch, &resources, target)
-    };
-    on_gpus(CostModel::new(codelet, estimator).with_space(space()))
+    }
+
+    /// No padded multiply-add stands for more than 32 bytes or FLOPs, even in a tile of one
+    /// `double`, so this bounds every count.
+    fn check(&self) -> Result<()> {
+        let Self { batch, m, n, k, tile_m, tile_n, split_k, .. } = *self;
+        match (32 * batch * (m + tile_m) * (n + tile_n) * (k + K_STEP * split_k)).get() {
+            Ok(_) => Ok(()),
+            Err(_) => Err(Error::new(ErrorKind::OutOfRange, "the product is too large to count")),
+        }
+    }
 }
 
-fn space() -> Space {
-    let side = |name| Parameter::new(name, 1..=1 << 20).with_examples([196, 1024, 8192]);
-    let parameters = [
-        optional("batch", 1..=1 << 16, 1),
-        side("m"),
-        side("n"),
-        side("k"),
-        optional("tile_m", 1..=512, 128),
-        optional("tile_n", 1..=512, 128),
-        optional("split_k", 1..=1024, 1),
-        block_parameter(256),
-    ];
-    Space::new(parameters, |point, vertex| {
-        let sizes = SIZES.map(|name| point.get(name).get().unwrap_or(1));
-        let product = match Product::new(sizes).checked() {
-            Ok(product) => product,
-            Err(error) => return vertex.fail(error),
-        };
-        let [a, b, c] = product.matrix_sizes();
-        let named = SIZES.into_iter().zip(sizes);
-        let vertex = named.fold(vertex, |vertex, (name, size)| vertex.value(name, size));
-        let launch = linear(product.blocks().into(), point.get("block"));
-        vertex.size("a", a).size("b", b).size("c", c).launch(launch)
-    })
+impl MatMul<'_> {
+    #[inline]
+    fn product(&self) -> Product {
+        let [batch, m, n, k, tile_m, tile_n, split_k] =
+            [self.batch, self.m, self.n, self.k, self.tile_m, self.tile_n, self.split_k]
+                .map(|size| size.get().unwrap_or(1));
+        Product { batch, m, n, k, tile_m, tile_n, split_k }
+    }
 }
 
 /// A thread holds its results in registers, and takes more for operands as far as a block can.
@@ -98,7 +104,7 @@ fn registers(for_results: u64, threads: u64) -> u32 {
     registers.try_into().unwrap_or(u32::MAX)
 }
 
-/// Its sizes are at least 1 and pass [`Product::checked`] in any vertex, so plain integers do.
+/// Its sizes are at least 1 and have passed the check, so plain integers do.
 #[derive(Clone, Copy)]
 struct Product {
     batch: u64,
@@ -111,31 +117,6 @@ struct Product {
 }
 
 impl Product {
-    #[inline]
-    fn new([batch, m, n, k, tile_m, tile_n, split_k]: [u64; SIZES.len()]) -> Self {
-        Self { batch, m, n, k, tile_m, tile_n, split_k }
-    }
-
-    #[inline]
-    fn of(vertex: &Vertex, fields: &[FieldId; SIZES.len()]) -> Result<Self> {
-        let mut sizes = [0; SIZES.len()];
-        for (size, &field) in sizes.iter_mut().zip(fields) {
-            *size = vertex.field(field)?.value()?;
-        }
-        Ok(Self::new(sizes))
-    }
-
-    /// No padded multiply-add stands for more than 32 bytes or FLOPs, even in a tile of one
-    /// `double`, so this bounds every count.
-    fn checked(self) -> Result<Self> {
-        let Self { batch, m, n, k, tile_m, tile_n, split_k } = self;
-        let padded = [32, batch, m + tile_m, n + tile_n, k + K_STEP * split_k];
-        match padded.into_iter().map(Count::new).product::<Count>().get() {
-            Ok(_) => Ok(self),
-            Err(_) => Err(Error::new(ErrorKind::OutOfRange, "the product is too large to count")),
-        }
-    }
-
     #[inline]
     fn matrix_sizes(self) -> [u64; 3] {
         [self.m * self.k, self.k * self.n, self.m * self.n].map(|size| self.batch * size)

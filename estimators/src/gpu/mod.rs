@@ -17,9 +17,7 @@ mod rows;
 mod stated;
 mod stream;
 
-use vertexcost::{
-    Cost, CostModel, Count, Launch, Parameter, Registry, Resources, Result, Target, Work,
-};
+use vertexcost::{Cost, Count, Launch, Parameter, Registry, Resources, Result, Target, Work};
 
 /// The widest load or store of one thread.
 const ACCESS_BYTES: u64 = 16;
@@ -39,15 +37,14 @@ pub fn launch_cost(
 }
 
 pub(crate) fn register(registry: &mut Registry) {
+    // Snapshots and audits use one GPU of each vendor.
+    let gpus =
+        ["a100_sxm_80", "mi300x"].map(|name| Target::preset(name).expect("the preset is valid"));
     for family in [stream::family(), elementwise::family(), rows::family(), matmul::family()] {
-        registry.add_family(family);
+        registry.add_family(family.with_targets(gpus.clone()));
     }
-    registry.add_work_model(stated::model().expect("the built-in kernel is valid"));
-}
-
-/// Snapshots and audits use one GPU of each vendor.
-fn on_gpus(model: CostModel) -> Result<CostModel> {
-    Ok(model.with_targets([Target::preset("a100_sxm_80")?, Target::preset("mi300x")?]))
+    registry
+        .add_work_model(stated::model().expect("the built-in kernel is valid").with_targets(gpus));
 }
 
 /// Few enough registers that they never limit the occupancy of a simple kernel.
@@ -55,13 +52,9 @@ fn light_kernel() -> Resources {
     Resources::new().with_registers(24)
 }
 
-fn block_parameter(default: u64) -> Parameter {
-    Parameter::new("block", 1..=1024).with_default(default).with_examples([default])
-}
-
 /// A parameter that most callers leave alone.
-fn optional(name: &str, range: std::ops::RangeInclusive<u64>, default: u64) -> Parameter {
-    Parameter::new(name, range).with_default(default).with_examples([default])
+fn optional(range: std::ops::RangeInclusive<u64>, default: u64) -> Parameter {
+    Parameter::new("", range).with_default(default).with_examples([default])
 }
 
 /// A fault becomes an empty launch, which the vertex refuses.

@@ -1,11 +1,9 @@
 //! Reductions along each row of a matrix: sums, softmax and layer normalisation.
 
-use vertexcost::{
-    Codelet, CostModel, Count, ElementType, Error, ErrorKind, Family, Kind, Launch, Parameter,
-    Result, Space, Target, TemplateArguments, Vertex, Work,
-};
+use vertexcost::prelude::*;
+use vertexcost::{Error, ErrorKind, Family, Launch, Resources, Work};
 
-use super::{block_parameter, launch_cost, light_kernel, linear, on_gpus, optional};
+use super::{launch_cost, light_kernel, linear, optional};
 
 /// A warp that has a row to itself keeps up to this many elements in each thread's registers.
 const HELD_PER_THREAD: u64 = 32;
@@ -36,52 +34,49 @@ const OPERATIONS: [Operation; 3] = [
 
 pub(super) fn family() -> Family {
     let instances = OPERATIONS.iter().flat_map(|it| [[it.name, "half"], [it.name, "float"]]);
-    Family::new("gpu::RowReduce", ["OP", "T"], model).with_instances(instances)
+    RowReduce::family().with_instances(instances)
 }
 
-fn model(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
-    let (name, element): (_, ElementType) = (arguments.get("OP")?, arguments.parse("T")?);
-    let Some(&operation) = OPERATIONS.iter().find(|known| known.name == name) else {
-        return Err(Error::new(ErrorKind::UnknownName, format!("unknown operation `{name}`")));
-    };
-    let fields = [
-        &format!("Input<Vector<{element}>> in"),
-        &format!("Output<Vector<{element}>> out"),
-        "unsigned cols",
-    ];
-    let codelet = Codelet::new(arguments.codelet_name(), Kind::Kernel, fields)?;
-    let [input, out, cols] = codelet.field_ids(["in", "out", "cols"])?;
-    let codelet = codelet.with_resources(light_kernel()).with_check(move |vertex| {
-        let (input, cols) = (vertex.field(input)?, vertex.field(cols)?);
-        let (rows, rest) = input.size().div_rem(cols.value::<Count>()?.max(1));
-        cols.require(cols.value::<Count>()? > 0 && rest == 0, "it must divide the size of `in`")?;
-        let (out, size) = (vertex.field(out)?, operation.outputs(rows, input.size()));
-        out.require(out.size() == size, format_args!("it must have size {size}"))
-    });
+#[derive(Fields)]
+#[codelet("gpu::RowReduce", template(OP, T), resources = light_kernel())]
+#[parameter(rows = 1..=1 << 24, examples = [64, 16384, 16384])]
+#[parameter(cols = 1..=1 << 20, examples = [768, 1024, 16384])]
+#[parameter(rows_per_block = optional(1..=32, 1))]
+#[parameter(block = optional(1..=1024, 256))]
+struct RowReduce<'v> {
+    #[template(Operation::named(OP)?)]
+    operation: &'v Operation,
+    #[field("Input<Vector<{T}>> in", from = rows * cols)]
+    input: Vector<'v>,
+    #[field("Output<Vector<{T}>>", size = operation.outputs(input.size() / cols, input.size()))]
+    out: Vector<'v>,
+    #[field(
+        "unsigned",
+        require(cols > 0 && input.size() % cols == 0, "it must divide the size of `in`"),
+        from = cols
+    )]
+    cols: Count,
+    #[launch(linear(rows.div_ceil(rows_per_block), block))]
+    launch: &'v Launch,
+    #[resources]
+    resources: &'v Resources,
+}
 
-    let estimator = move |vertex: &Vertex, target: &Target| {
-        let (launch, cols) = (vertex.launch()?, vertex.field(cols)?.value::<Count>()?);
-        let work = operation.work(vertex.field(input)?.size(), cols, element, launch, target)?;
-        launch_cost(&work, launch, vertex.codelet().resources(), target)
-    };
-    let parameters = [
-        Parameter::new("rows", 1..=1 << 24).with_examples([64, 16384, 16384]),
-        Parameter::new("cols", 1..=1 << 20).with_examples([768, 1024, 16384]),
-        optional("rows_per_block", 1..=32, 1),
-        block_parameter(256),
-    ];
-    let space = Space::new(parameters, move |point, vertex| {
-        let (rows, cols) = (point.get("rows"), point.get("cols"));
-        vertex
-            .size("in", rows * cols)
-            .size("out", operation.outputs(rows, rows * cols))
-            .value("cols", cols)
-            .launch(linear(rows.div_ceil(point.get("rows_per_block")), point.get("block")))
-    });
-    on_gpus(CostModel::new(codelet, estimator).with_space(space))
+impl Costed for RowReduce<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let Self { input, launch, .. } = *self;
+        let work =
+            self.operation.work(input.size(), self.cols, input.element_type(), launch, target)?;
+        launch_cost(&work, launch, self.resources, target)
+    }
 }
 
 impl Operation {
+    fn named(name: &str) -> Result<Self> {
+        let unknown = || Error::new(ErrorKind::UnknownName, format!("unknown operation `{name}`"));
+        OPERATIONS.into_iter().find(|known| known.name == name).ok_or_else(unknown)
+    }
+
     fn outputs(self, rows: Count, elements: Count) -> Count {
         if self.writes_rows { elements } else { rows }
     }

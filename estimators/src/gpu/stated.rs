@@ -5,14 +5,14 @@ use vertexcost::{
     Vertex, Work,
 };
 
-use super::{block_parameter, launch_cost, linear, on_gpus};
+use super::{launch_cost, linear};
 
 pub(super) fn model() -> Result<CostModel> {
     let parameters = [
         Parameter::new("bytes", 0..=1 << 40).with_examples([1 << 12, 1 << 22, 1 << 30]),
         Parameter::new("flops", 0..=1 << 50).with_default(0).with_examples([0, 1_u64 << 32]),
         Parameter::new("blocks", 1..=1 << 21).with_examples([4, 1 << 10, 1 << 20]),
-        block_parameter(256),
+        Parameter::new("block", 1..=1024).with_default(256).with_examples([256]),
     ];
     let space = Space::new(parameters, |point, vertex| {
         let work = Work::new(point.get("bytes")).with_flops(point.get("flops"), ElementType::Float);
@@ -24,5 +24,5 @@ pub(super) fn model() -> Result<CostModel> {
         let work = vertex.work().ok_or_else(unstated)?;
         launch_cost(work, vertex.launch()?, vertex.codelet().resources(), target)
     });
-    on_gpus(model.with_space(space))
+    Ok(model.with_space(space))
 }

@@ -1,34 +1,23 @@
 //! PopLibs' vertices on an IPU. The figures are those of the estimators in PopLibs (MIT licence,
 //! Graphcore), so they agree with IPUModel and not always with hardware.
+//!
+//! The [`registry`](crate::registry) has them all. The structs here are for a
+//! [`Planner`](vertexcost::typed::Planner).
 
-mod agreement;
-mod cast;
-mod convolution;
-mod dynamic_slice;
-mod elementwise;
-mod fill;
-mod multi_slice;
-mod non_linearity;
-mod operations;
-mod outer_product;
-mod pooling;
-mod random;
-mod reduction;
 mod reference;
-mod scaled_add;
 mod tailed_loop;
 
-use vertexcost::Family;
+mod poplin;
+mod popnn;
+mod popops;
+mod poprand;
+
+pub use popops::BinaryOp1D;
+use vertexcost::{Family, Target};
 
 pub(crate) fn families() -> impl Iterator<Item = Family> {
-    elementwise::families()
-        .chain(scaled_add::families())
-        .chain(cast::families())
-        .chain(fill::families())
-        .chain(dynamic_slice::families())
-        .chain(multi_slice::families())
-        .chain(reduction::families())
-        .chain(non_linearity::families())
-        .chain(random::families())
-        .chain([convolution::family(), outer_product::family(), pooling::family()])
+    let mk2 = Target::preset("ipu-mk2").expect("the preset is valid");
+    let libraries =
+        [popops::families(), poplin::families(), popnn::families(), poprand::families()];
+    libraries.into_iter().flatten().map(move |family| family.with_targets([mk2.clone()]))
 }

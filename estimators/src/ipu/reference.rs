@@ -1,11 +1,6 @@
 //! What every PopLibs estimator shares: the machine that its figures are for.
 
-use std::sync::LazyLock;
-
-use vertexcost::{
-    Codelet, Cost, CostModel, Count, ElementType, Estimator, ListLayout, Parameter, Result, Space,
-    Target,
-};
+use vertexcost::{Cost, Count, ElementType, ListLayout, Parameter, Result, Target};
 
 /// Enough elements of any type to fill the memory of a Mk2 tile.
 pub(super) const MOST_ELEMENTS: u64 = 1 << 20;
@@ -26,6 +21,17 @@ pub(super) fn longest_row(alignment: u64) -> u64 {
 #[inline(always)]
 pub(super) fn lanes(element: ElementType) -> u64 {
     8 / element.bytes()
+}
+
+/// The floats or halves that the accumulators add at once.
+#[inline]
+pub(super) fn accumulator_block(partials: ElementType) -> u64 {
+    2 * lanes(partials)
+}
+
+/// The whole numbers below `end`, for a space that builds a list.
+pub(super) fn up_to(end: Count) -> impl Iterator<Item = Count> + Clone {
+    (0..end.get().unwrap_or_default()).map(Count::new)
 }
 
 /// `flops` if the type is one whose operations count as FLOPs, or else 0.
@@ -58,21 +64,12 @@ pub(super) fn share(work: Count, target: &Target) -> Result<(Count, u64)> {
     })
 }
 
-pub(super) fn model(
-    codelet: Codelet,
-    estimator: impl Estimator + 'static,
-    space: Space,
-) -> Result<CostModel> {
-    static MK2: LazyLock<Result<Target>> = LazyLock::new(|| Target::preset("ipu-mk2"));
-    Ok(CostModel::new(codelet, estimator).with_space(space).with_targets([MK2.clone()?]))
-}
-
-/// The parameter `n`: the length of a vector, up to `most`.
+/// A parameter for the length of a vector, up to `most`.
 pub(super) fn length(most: u64) -> Parameter {
     Parameter::new("n", 0..=most).with_examples([1, 49, 1000])
 }
 
-/// The parameter `rows`: a jagged shape with rows of up to `longest` elements.
-pub(super) fn rows(longest: u64) -> Parameter {
+/// A parameter for a jagged shape with rows of up to `longest` elements.
+pub(super) fn shape(longest: u64) -> Parameter {
     Parameter::rows("rows", 1..=4095, 0..=longest).with_examples([vec![64], vec![1, 0, 7, 250]])
 }

@@ -1,6 +1,7 @@
 //! Loops over whole vectors that have separate code for what is left over.
 
-use vertexcost::{Cost, Count, Estimator, FieldId, Loop, Result, Target, Vertex};
+use vertexcost::Loop;
+use vertexcost::prelude::*;
 
 use super::reference;
 
@@ -10,6 +11,8 @@ pub(super) struct TailedLoop {
     pub(super) inner: Loop,
     /// The cycles for 0 to 3 elements left over.
     pub(super) tails: [u64; 4],
+    /// For each element.
+    pub(super) flops: u64,
 }
 
 impl TailedLoop {
@@ -19,29 +22,21 @@ impl TailedLoop {
         let (full, left_over) = self.inner.cycles_and_tail(elements);
         (full, reference::tail(self.tails, left_over))
     }
-}
 
-/// One worker that runs such a loop over each row of `data`.
-pub(super) struct RowByRow {
-    pub(super) data: FieldId,
-    pub(super) setup: u64,
-    pub(super) row: u64,
-    /// The name of the loop's term.
-    pub(super) work: &'static str,
-    pub(super) inner: TailedLoop,
-    /// For each element.
-    pub(super) flops: u64,
-}
-
-impl Estimator for RowByRow {
+    /// One worker that runs the loop, whose term is called `work`, over each row of `data`.
     #[inline]
-    fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Cost> {
-        let data = vertex.field(self.data)?;
+    pub(super) fn by_rows(
+        &self,
+        work: &'static str,
+        [setup, row]: [u64; 2],
+        data: Jagged<'_>,
+        target: &Target,
+    ) -> Result<Cost> {
         Ok(reference::start(target)?
-            .term("setup", self.setup)
-            .term("row setup", self.row * data.size())
-            .term(self.work, data.sum_rows(|elements| self.inner.run(elements).0)?)
-            .term("tail", data.sum_rows(|elements| self.inner.run(elements).1)?)
+            .term("setup", setup)
+            .term("row setup", row * data.size())
+            .term(work, data.sum_rows(|elements| self.run(elements).0))
+            .term("tail", data.sum_rows(|elements| self.run(elements).1))
             .flops(self.flops * data.element_count()))
     }
 }

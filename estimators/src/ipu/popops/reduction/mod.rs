@@ -1,19 +1,16 @@
-//! The reductions: `ContinuousReduce` and `Reduce` of `popops`, and `ReduceAdd` of `poplin`.
+//! `ContinuousReduce` and `Reduce`.
 
 mod continuous;
 mod operation;
-mod partial_sums;
 mod regions;
 
-use vertexcost::{CostModel, Family, Result, TemplateArguments};
+use vertexcost::{CostModel, Family, Fields, Result, TemplateArguments};
 
+use continuous::{ContinuousReduce, SingleInput};
 use operation::Reduction;
+use regions::Regions;
 
-const SINGLE_INPUT: &str = "SCALAR_OUTPUT_SINGLE_INPUT";
-const SCALAR_OUTPUTS: &str = "SCALAR_OUTPUT_REGIONS";
-
-pub(super) fn families() -> [Family; 3] {
-    let parameters = ["ReduceOp", "PartialsType", "OutType", "isUpdate"];
+pub(super) fn families() -> Vec<Family> {
     let specialised = Reduction::instances().flat_map(|arguments| {
         // PopLibs' own estimator fails an assertion on the other single inputs.
         let [op, partials, ..] = arguments;
@@ -26,18 +23,16 @@ pub(super) fn families() -> [Family; 3] {
         let covered = specialisations.into_iter().take(if has_single_input { 3 } else { 2 });
         covered.map(move |specialisation| arguments.into_iter().chain([specialisation]))
     });
-    [
-        Family::new("popops::ContinuousReduce", parameters, continuous::many_outputs)
-            .with_instances(Reduction::instances()),
-        Family::new("popops::Reduce", parameters.into_iter().chain(["specialisation"]), reduce)
-            .with_instances(specialised),
-        partial_sums::family(),
+    let reduce = Family::new(Regions::NAME, Regions::TEMPLATE_PARAMETERS.iter().copied(), reduce);
+    vec![
+        ContinuousReduce::family().with_instances(Reduction::instances()),
+        reduce.with_instances(specialised),
     ]
 }
 
 fn reduce(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
     match arguments.get("specialisation")? {
-        SINGLE_INPUT => continuous::one_output(arguments),
-        specialisation => regions::model(arguments, specialisation == SCALAR_OUTPUTS),
+        "SCALAR_OUTPUT_SINGLE_INPUT" => SingleInput::instantiate(arguments),
+        _ => Regions::instantiate(arguments),
     }
 }

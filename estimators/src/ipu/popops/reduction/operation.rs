@@ -85,7 +85,9 @@ impl Reduction {
     #[inline]
     pub(super) fn block(self) -> u64 {
         match self.combiner {
-            Combiner::Sum if self.partials.is_float() => accumulator_block(self.partials),
+            Combiner::Sum if self.partials.is_float() => {
+                reference::accumulator_block(self.partials)
+            }
             Combiner::Vector => reference::lanes(self.partials),
             _ => 1,
         }
@@ -96,10 +98,4 @@ impl Reduction {
     pub(super) fn flops(self, values: Count, results: impl Into<Count>) -> Count {
         self.step_flops * if self.is_update { values } else { values - results }
     }
-}
-
-/// The floats or halves that the accumulators add at once.
-#[inline]
-pub(super) fn accumulator_block(partials: ElementType) -> u64 {
-    2 * reference::lanes(partials)
 }

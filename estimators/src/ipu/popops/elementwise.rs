@@ -1,0 +1,314 @@
+//! The unary, binary and broadcast-scalar families.
+
+use vertexcost::prelude::*;
+use vertexcost::{CostModel, Family, TemplateArguments};
+
+use super::operations::{BINARY, BROADCAST, InnerLoop, UNARY};
+use crate::ipu::reference::{MOST_ELEMENTS, length, longest_row, shape};
+
+pub(super) fn families() -> Vec<Family> {
+    vec![
+        UNARY.list(UnaryOp1D::family()),
+        UNARY.list(UnaryOp2D::family()),
+        UNARY.list(in_place::<UnaryOp1DInPlace, Activation1D>()),
+        UNARY.list(in_place::<UnaryOp2DInPlace, Activation2D>()),
+        BINARY.list(BinaryOp1D::family()),
+        BINARY.list(BinaryOp2D::family()),
+        BINARY.list(BinaryOp1DInPlace::family()),
+        BINARY.list(BinaryOp2DInPlace::family()),
+        BROADCAST.list(BroadcastScalar1D::family()),
+        BROADCAST.list(BroadcastScalar1DInPlace::family()),
+        BROADCAST.list(BroadcastScalar2D::family()),
+        BROADCAST.list(BroadcastScalar2DData::family()),
+    ]
+}
+
+/// In place, the activations have fields of their own.
+fn in_place<Usual: Fields, Activation: Fields>() -> Family {
+    let model = |arguments: &TemplateArguments<'_>| -> Result<CostModel> {
+        match arguments.get("op")? {
+            "TANH" | "SIGMOID" | "RELU" | "GELU_ERF" => Activation::instantiate(arguments),
+            _ => Usual::instantiate(arguments),
+        }
+    };
+    Family::new(Usual::NAME, ["op", "T"], model)
+}
+
+#[derive(Fields)]
+#[codelet("popops::UnaryOp1D", template(op, T), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct UnaryOp1D<'v> {
+    #[template(UNARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[template(if op == "EXPONENT" { 33 } else { 17 })]
+    worker_setup: u64,
+    #[field("Input<Vector<{T}, ONE_PTR, 8>> in", from = n)]
+    input: Vector<'v>,
+    #[field("Output<Vector<{code.result}, SPAN, 8>>", same_size = input)]
+    out: Vector<'v>,
+}
+
+impl Costed for UnaryOp1D<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.shared([20, self.worker_setup], self.input, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::UnaryOp2D", template(op, T))]
+#[parameter(rows[] = shape(MOST_ELEMENTS))]
+struct UnaryOp2D<'v> {
+    #[template(UNARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("Vector<Input<Vector<{T}, ONE_PTR, 8>>, ONE_PTR> in", from = rows)]
+    input: Jagged<'v>,
+    #[field("Vector<Output<Vector<{code.result}, SPAN, 8>>>", same_size = input)]
+    out: Jagged<'v>,
+}
+
+impl Costed for UnaryOp2D<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.by_rows([20, 0], self.input, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::UnaryOp1DInPlace", template(op, T), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct UnaryOp1DInPlace<'v> {
+    #[template(UNARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("InOut<Vector<{T}, SPAN, 8>> inOut", from = n)]
+    data: Vector<'v>,
+}
+
+impl Costed for UnaryOp1DInPlace<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.shared([20, 55], self.data, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::UnaryOp1DInPlace", template(op, T), kind = Multi)]
+#[parameter(n = length(u16::MAX.into()))]
+struct Activation1D<'v> {
+    #[template(UNARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("InOut<Vector<{T}, ONE_PTR, 4>> inOut", from = n)]
+    data: Vector<'v>,
+    #[field("unsigned short n", length_of = data)]
+    length: Scalar<'v>,
+}
+
+impl Costed for Activation1D<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.shared([20, 55], self.data, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::UnaryOp2DInPlace", template(op, T))]
+#[parameter(rows[] = shape(MOST_ELEMENTS))]
+struct UnaryOp2DInPlace<'v> {
+    #[template(UNARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("Vector<InOut<Vector<{T}, SPAN, 8>>> inOut", from = rows)]
+    data: Jagged<'v>,
+}
+
+impl Costed for UnaryOp2DInPlace<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.by_rows([20, 0], self.data, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::UnaryOp2DInPlace", template(op, T))]
+#[parameter(rows[] = shape(longest_row(code.input.bytes())))]
+struct Activation2D<'v> {
+    #[template(UNARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("InOut<VectorList<{T}, DELTANELEMENTS>> inOut", from = rows)]
+    data: Jagged<'v>,
+}
+
+impl Costed for Activation2D<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.by_rows([20, 0], self.data, target)
+    }
+}
+
+/// `popops::BinaryOp1D<op, T>`, whose one parameter is the number of elements.
+///
+/// ```
+/// use vertexcost::{Target, typed::Planner};
+/// use vertexcost_estimators::ipu::BinaryOp1D;
+///
+/// let mut add = Planner::<BinaryOp1D>::new(["ADD", "float"], &Target::preset("ipu-mk2")?)?;
+/// assert_eq!(add.cycles([10])?, 203);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+#[derive(Debug, Fields)]
+#[codelet("popops::BinaryOp1D", template(op, T), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+pub struct BinaryOp1D<'v> {
+    #[template(BINARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[template(if T == "float" { 29 } else { 26 })]
+    worker_setup: u64,
+    #[field("Input<Vector<{T}, ONE_PTR, 8>>", from = n)]
+    in1: Vector<'v>,
+    #[field("Input<Vector<{T}, ONE_PTR, 8>>", same_size = in1)]
+    in2: Vector<'v>,
+    #[field("Output<Vector<{code.result}, SPAN, 8>>", same_size = in1)]
+    out: Vector<'v>,
+}
+
+impl Costed for BinaryOp1D<'_> {
+    #[inline]
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.shared([11, self.worker_setup], self.in1, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::BinaryOp2D", template(op, T))]
+#[parameter(rows[] = shape(MOST_ELEMENTS))]
+struct BinaryOp2D<'v> {
+    #[template(BINARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("Vector<Input<Vector<{T}, ONE_PTR, 8>>, ONE_PTR>", from = rows)]
+    in1: Jagged<'v>,
+    #[field("Vector<Input<Vector<{T}, ONE_PTR, 8>>, ONE_PTR>", same_size = in1)]
+    in2: Jagged<'v>,
+    #[field("Vector<Output<Vector<{code.result}, SPAN, 8>>>", same_size = in1)]
+    out: Jagged<'v>,
+}
+
+impl Costed for BinaryOp2D<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.by_rows([5, 0], self.in1, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::BinaryOp1DInPlace", template(op, T), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct BinaryOp1DInPlace<'v> {
+    #[template(BINARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("InOut<Vector<{T}, SPAN, 8>> in1Out", from = n)]
+    data: Vector<'v>,
+    #[field("Input<Vector<{T}, ONE_PTR, 8>>", same_size = data)]
+    in2: Vector<'v>,
+}
+
+impl Costed for BinaryOp1DInPlace<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.shared([11, 58], self.data, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::BinaryOp2DInPlace", template(op, T))]
+#[parameter(rows[] = shape(MOST_ELEMENTS))]
+struct BinaryOp2DInPlace<'v> {
+    #[template(BINARY.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("Vector<InOut<Vector<{T}, SPAN, 8>>> in1Out", from = rows)]
+    data: Jagged<'v>,
+    #[field("Vector<Input<Vector<{T}, ONE_PTR, 8>>, ONE_PTR>", same_size = data)]
+    in2: Jagged<'v>,
+}
+
+impl Costed for BinaryOp2DInPlace<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.by_rows([20, 0], self.data, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::BroadcastScalar1D", template(op, T), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct BroadcastScalar1D<'v> {
+    #[template(BROADCAST.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("Input<Vector<{T}, SPAN, 8>>", from = n)]
+    data: Vector<'v>,
+    #[field("Output<Vector<{code.result}, ONE_PTR, 8>>", same_size = data)]
+    out: Vector<'v>,
+    #[field("Input<{T}> B")]
+    operand: Scalar<'v>,
+}
+
+impl Costed for BroadcastScalar1D<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.shared([11, 20], self.data, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::BroadcastScalar1DInPlace", template(op, T), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct BroadcastScalar1DInPlace<'v> {
+    #[template(BROADCAST.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("InOut<Vector<{T}, SPAN, 8>>", from = n)]
+    data: Vector<'v>,
+    #[field("Input<{T}> B")]
+    operand: Scalar<'v>,
+}
+
+impl Costed for BroadcastScalar1DInPlace<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.shared([11, 20], self.data, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::BroadcastScalar2DData", template(op, T))]
+#[parameter(rows[] = shape(MOST_ELEMENTS))]
+struct BroadcastScalar2DData<'v> {
+    #[template(BROADCAST.find(arguments)?)]
+    code: &'v InnerLoop,
+    #[field("Vector<Input<Vector<{T}, SPAN, 8>>>", from = rows)]
+    data: Jagged<'v>,
+    #[field("Vector<Output<Vector<{code.result}, ONE_PTR, 8>>, ONE_PTR>", same_size = data)]
+    out: Jagged<'v>,
+    #[field("Input<{T}> B")]
+    operand: Scalar<'v>,
+}
+
+impl Costed for BroadcastScalar2DData<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.by_rows([20, 28], self.data, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("popops::BroadcastScalar2D", template(op, T))]
+#[parameter(rows[] = shape(MOST_ELEMENTS))]
+struct BroadcastScalar2D<'v> {
+    #[template(without_assembly(BROADCAST.find(arguments)?, op))]
+    code: &'v InnerLoop,
+    #[field("Vector<Input<Vector<{T}, SPAN, 8>>>", from = rows)]
+    data: Jagged<'v>,
+    #[field("Vector<Output<Vector<{code.result}, ONE_PTR, 8>>, ONE_PTR>", same_size = data)]
+    out: Jagged<'v>,
+    #[field("Vector<Input<{T}>, ONE_PTR> B", same_size = data)]
+    operands: Vector<'v>,
+}
+
+impl Costed for BroadcastScalar2D<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        self.code.by_rows([20, 28], self.data, target)
+    }
+}
+
+/// With a scalar for each row, PopLibs lacks its usual code for floating-point arithmetic.
+fn without_assembly(mut code: InnerLoop, op: &str) -> InnerLoop {
+    if code.input.is_float() && matches!(op, "ADD" | "SUBTRACT" | "MULTIPLY") {
+        code.cycles = 5;
+    }
+    code
+}

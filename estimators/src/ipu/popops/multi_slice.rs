@@ -1,0 +1,190 @@
+//! `MultiSlice` and `ScaledMultiUpdateOp`: gathers and scatters at a list of offsets. PopLibs
+//! charges every worker for every offset.
+
+use vertexcost::prelude::*;
+use vertexcost::{Family, Loop};
+
+use crate::ipu::reference::{self, TYPES_TO_32_BITS};
+
+const LONGEST_SLICE: u64 = u16::MAX as u64;
+/// The smallest store that leaves its neighbours alone.
+const WORD_BYTES: u64 = 4;
+
+pub(super) fn families() -> Vec<Family> {
+    let updates = [
+        ["half", "half", "true"],
+        ["half", "float", "true"],
+        ["half", "half", "false"],
+        ["half", "float", "false"],
+        ["float", "float", "false"],
+        ["int", "int", "false"],
+        ["unsigned int", "unsigned int", "false"],
+    ];
+    let updates =
+        updates.map(|[data, scale, subword]| [data, scale, subword, "popops::Operation::ADD"]);
+    vec![
+        MultiSlice::family().with_instances(TYPES_TO_32_BITS.map(|name| [name])),
+        ScaledMultiUpdate::family().with_instances(updates),
+    ]
+}
+
+#[derive(Fields)]
+#[codelet("popops::MultiSlice", template(Type), kind = Multi)]
+#[parameter(offsets = 0..=65_535, examples = [1, 7, 100, 1])]
+#[parameter(n = 0..=LONGEST_SLICE, examples = [1, 49, 64, 1024])]
+#[parameter(base_slices = 1..=65_535, default = 16, examples = [16])]
+#[parameter(allow_split = 0..=1, default = 0, examples = [0, 0, 0, 1])]
+struct MultiSlice<'v> {
+    #[field("Input<Vector<unsigned>>", from = offsets)]
+    offsets: Vector<'v>,
+    #[field("partial Input<Vector<{Type}, ONE_PTR>> baseT", size = in_base * region)]
+    base: Vector<'v>,
+    #[field("Output<Vector<{Type}, ONE_PTR, 4>> subT", size = offsets.size() * region)]
+    sub: Vector<'v>,
+    #[field("unsigned baseOffset")]
+    base_offset: Scalar<'v>,
+    #[field("unsigned numBaseElements", from = base_slices)]
+    in_base: Count,
+    #[field("unsigned short regionSize", from = n)]
+    region: Count,
+    #[field("bool indicesAreSorted")]
+    is_sorted: Scalar<'v>,
+    #[field(
+        "bool splitSingleRegion",
+        require(
+            !is_split || can_split(offsets.size(), sub),
+            "it needs exactly one of `offsets`, and a `regionSize` of whole 32-bit words"
+        ),
+        from = allow_split == 1 && can_split(offsets, sub)
+    )]
+    is_split: bool,
+    #[field("unsigned maxElementsPerWorker")]
+    most_per_worker: Scalar<'v>,
+}
+
+fn can_split(offsets: Count, sub: Vector<'_>) -> bool {
+    offsets == 1 && sub.bytes() % WORD_BYTES == 0
+}
+
+impl Costed for MultiSlice<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let (offsets, workers) = (self.offsets.size(), target.tile_machine()?.workers());
+        let is_bytes = self.sub.element_type().bytes() == 1;
+        let copy = if is_bytes { Loop::new(4, 3) } else { Loop::new(2, 2) };
+        Ok(reference::start(target)?
+            .term("worker setup", workers * if self.is_split { 30 + 29 } else { 30 })
+            .term("offset lookup", workers * 19 * offsets)
+            .term("copy", workers * offsets * copy.cycles(self.region))
+            .caveat_if(
+                self.is_split,
+                "known fault in the reference model: a split slice is charged as a search, and \
+                 its copy is not shared among the workers",
+            )
+            .caveat_if(
+                offsets > 1,
+                "known fault in the reference model: the offsets are not shared among the workers",
+            ))
+    }
+}
+
+// A vertex for halves takes only even or only odd lengths, so its slices are counted in pairs.
+#[derive(Fields)]
+#[codelet("popops::ScaledMultiUpdateOp", template(Type, SType, subwordWritesSupported, op), kind = Multi)]
+#[parameter(offsets = 0..=65_535, examples = [1, 7, 100, 1])]
+#[parameter(n = 0..=LONGEST_SLICE, examples = [1, 2, 4, 64], when = update == Update::Words)]
+#[parameter(
+    pairs = 1 - update.odd()..=LONGEST_SLICE / 2,
+    examples = [1, 2, 4, 64],
+    when = update != Update::Words
+)]
+#[parameter(base_slices = 1..=65_535, default = 16, examples = [16])]
+struct ScaledMultiUpdate<'v> {
+    #[template(Update::new(Type, SType, subwordWritesSupported))]
+    update: Update,
+    #[field("Input<Vector<unsigned>>", from = offsets)]
+    offsets: Vector<'v>,
+    #[field("Input<Vector<{Type}, ONE_PTR, 8>> subT", size = offsets.size() * region)]
+    sub: Vector<'v>,
+    #[field("partial InOut<Vector<{Type}, ONE_PTR, 8>> baseT", size = in_base * region)]
+    base: Vector<'v>,
+    #[field(
+        "unsigned short regionSize",
+        require(
+            update == Update::Words || region > 0 && region % 2 == update.odd(),
+            "for halves it must be odd with `subwordWritesSupported`, and else even and at least 2"
+        ),
+        from = n + 2 * pairs + update.odd()
+    )]
+    region: Count,
+    #[field("bool indicesAreSorted")]
+    is_sorted: Scalar<'v>,
+    #[field("unsigned baseOffset")]
+    base_offset: Scalar<'v>,
+    #[field("unsigned numBaseElements", from = base_slices)]
+    in_base: Count,
+    #[field("unsigned maxElementsPerWorker")]
+    most_per_worker: Scalar<'v>,
+    #[field("Input<{SType}>")]
+    scale: Scalar<'v>,
+}
+
+impl Costed for ScaledMultiUpdate<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let (offsets, region) = (self.offsets.size(), self.region);
+        let (setup, lookup, add) = self.update.cycles(region);
+        let workers = if offsets == 0 { 1 } else { target.tile_machine()?.workers() };
+        Ok(reference::start(target)?
+            .term("worker setup", workers * setup)
+            .term("offset lookup", workers * lookup * offsets)
+            .term("scale and add", workers * offsets * add)
+            .flops(2 * region)
+            .caveat_if(
+                region > 0 && (offsets != 1 || !self.sub.element_type().is_float()),
+                "known fault in the reference model: the FLOPs are those of one floating-point \
+                 slice, whatever the offsets and the type",
+            ))
+    }
+}
+
+/// The code that adds a slice to the base.
+#[derive(Clone, Copy, PartialEq)]
+enum Update {
+    Words,
+    HalfPairs {
+        has_float_scale: bool,
+    },
+    /// Each half is merged into its word.
+    SingleHalves,
+}
+
+impl Update {
+    fn new(element: &str, scale: &str, subword_writes: &str) -> Self {
+        match (element, subword_writes) {
+            ("half", "true") => Self::SingleHalves,
+            ("half", _) => Self::HalfPairs { has_float_scale: scale != element },
+            _ => Self::Words,
+        }
+    }
+
+    /// 1 if its slices have odd lengths.
+    fn odd(self) -> u64 {
+        (self == Self::SingleHalves).into()
+    }
+
+    /// A worker's cycles: once, to look up each offset, and to add each slice.
+    #[inline]
+    fn cycles(self, region: Count) -> (u64, u64, Count) {
+        // The unrolled loops for short slices have no figure for the lookup alone.
+        match self {
+            Self::Words if region == 2 || region == 4 => (37, 0, 4 * region),
+            Self::Words => (38, 8, 3 * region),
+            Self::HalfPairs { has_float_scale } if region == 4 => {
+                (36, 0, Count::new(if has_float_scale { 12 } else { 9 }))
+            }
+            Self::HalfPairs { has_float_scale } => {
+                (37, 13, (region / 2 - 1) * if has_float_scale { 4 } else { 3 })
+            }
+            Self::SingleHalves => (37, 13, 20 * region),
+        }
+    }
+}

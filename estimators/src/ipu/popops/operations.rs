@@ -1,0 +1,135 @@
+//! The inner loop of each element-wise operation, from the tables beside this file.
+
+use vertexcost::prelude::*;
+use vertexcost::{Error, ErrorKind, Family, Loop, TemplateArguments};
+
+use crate::ipu::reference;
+
+/// One of the tables, and the namespace of its operations.
+#[derive(Clone, Copy)]
+pub(super) struct Operations {
+    namespace: &'static str,
+    table: &'static str,
+}
+
+const BINARY_NAMESPACE: &str = "popops::expr::BinaryOpType";
+
+pub(super) const UNARY: Operations =
+    Operations { namespace: "popops::expr::UnaryOpType", table: include_str!("tables/unary.txt") };
+pub(super) const BINARY: Operations =
+    Operations { namespace: BINARY_NAMESPACE, table: include_str!("tables/binary.txt") };
+pub(super) const BROADCAST: Operations =
+    Operations { namespace: BINARY_NAMESPACE, table: include_str!("tables/broadcast.txt") };
+
+/// The loop of one operation on one type, loads and stores included.
+#[derive(Clone, Copy, Debug)]
+#[allow(unreachable_pub, reason = "the `Fields::Template` of a public struct must be `pub`")]
+pub struct InnerLoop {
+    pub(super) input: ElementType,
+    pub(super) result: ElementType,
+    elements: u64,
+    pub(super) cycles: u64,
+    /// Each element pays its fraction of an iteration, after padding by all but one element.
+    prorated: bool,
+    flops_per_element: u64,
+}
+
+impl InnerLoop {
+    #[inline(always)]
+    fn run(&self, elements: Count) -> Count {
+        if self.prorated { self.run_prorated(elements) } else { self.run_whole(elements) }
+    }
+
+    #[inline(always)]
+    fn run_whole(&self, elements: Count) -> Count {
+        Loop::new(self.elements, self.cycles).cycles(elements)
+    }
+
+    #[inline(always)]
+    fn run_prorated(&self, elements: Count) -> Count {
+        (elements + (self.elements - 1)) * self.cycles / self.elements
+    }
+
+    /// The workers share one vector.
+    #[inline(always)]
+    pub(super) fn shared(
+        &self,
+        [launch, worker]: [u64; 2],
+        data: Vector<'_>,
+        target: &Target,
+    ) -> Result<Cost> {
+        let (share, workers) = reference::share(data.size(), target)?;
+        Ok(reference::start(target)?
+            .term("launch", launch)
+            .term("worker setup", Count::new(workers) * worker)
+            .term("loop", workers * self.run(share))
+            .flops(data.size() * self.flops_per_element))
+    }
+
+    /// One worker takes all rows.
+    #[inline]
+    pub(super) fn by_rows(
+        &self,
+        [setup, row]: [u64; 2],
+        data: Jagged<'_>,
+        target: &Target,
+    ) -> Result<Cost> {
+        let loops = match self.prorated {
+            true => data.sum_rows(|elements| self.run_prorated(elements)),
+            false => data.sum_rows(|elements| self.run_whole(elements)),
+        };
+        Ok(reference::start(target)?
+            .term("setup", setup)
+            .term("row setup", row * data.size())
+            .term("loop", loops)
+            .flops(data.element_count() * self.flops_per_element)
+            .caveat_if(
+                row == 0 && data.size() > 1,
+                "known fault in the reference model: rows cost nothing besides their loops",
+            ))
+    }
+}
+
+impl Operations {
+    /// Operation, type, FLOPs and loop of each row that has the form.
+    fn rows(self, in_place: bool) -> impl Iterator<Item = [&'static str; 4]> {
+        self.table.lines().filter(|line| !line.starts_with('#')).filter_map(move |line| {
+            let mut cells = line.split(',').map(str::trim);
+            let row = [cells.next()?, cells.next()?, cells.next()?, cells.nth(in_place.into())?];
+            (row[3] != "-").then_some(row)
+        })
+    }
+
+    /// `family` with an instance for every row that has its form.
+    pub(super) fn list(self, family: Family) -> Family {
+        let rows = self.rows(is_in_place(family.name()));
+        family.with_instances(
+            rows.map(|[op, input, ..]| [format!("{}::{op}", self.namespace), input.into()]),
+        )
+    }
+
+    /// The loop for the arguments `op` and `T`, in place if the family's name says so.
+    pub(super) fn find(self, arguments: &TemplateArguments<'_>) -> Result<InnerLoop> {
+        let (op, input) = (arguments.get("op")?, arguments.parse::<ElementType>("T")?);
+        let is_predicate = op.starts_with("IS_") || op.ends_with("EQUAL") || op.ends_with("_THAN");
+        let (mut rows, name) = (self.rows(is_in_place(arguments.family_name())), input.to_string());
+        let found = rows.find(|row| row[0] == op && row[1] == name);
+        let parsed = found.and_then(|[.., flops, spelling]| {
+            let (cycles, elements) = spelling.trim_end_matches('p').split_once('/')?;
+            Some(InnerLoop {
+                input,
+                result: if is_predicate { ElementType::Bool } else { input },
+                elements: elements.parse().ok()?,
+                cycles: cycles.parse().ok()?,
+                prorated: spelling.ends_with('p'),
+                flops_per_element: flops.parse().ok()?,
+            })
+        });
+        let unknown = || Error::new(ErrorKind::NoEstimate, format!("no loop for {op} of {input}"));
+        parsed.ok_or_else(unknown)
+    }
+}
+
+fn is_in_place(family: &str) -> bool {
+    family.ends_with("InPlace")
+}

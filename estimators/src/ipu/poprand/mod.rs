@@ -1,0 +1,118 @@
+//! Random numbers. PopLibs gives their figures for the whole tile.
+
+use vertexcost::ElementType::Float;
+use vertexcost::prelude::*;
+use vertexcost::{Family, Loop, TemplateArguments};
+
+use crate::ipu::reference::{self, MOST_ELEMENTS, length};
+
+pub(super) fn families() -> Vec<Family> {
+    let uniform = |arguments: &TemplateArguments<'_>| match arguments.get("OutType")? {
+        "int" => UniformIntegers::instantiate(arguments),
+        _ => Uniform::instantiate(arguments),
+    };
+    let uniform = Family::new("poprand::Uniform", ["OutType"], uniform);
+    vec![
+        uniform.with_instances([["float"], ["half"], ["int"]]),
+        Normal::family().with_instances([["float"], ["half"]]),
+        Dropout::family().with_instances([["float"], ["half"]]),
+    ]
+}
+
+/// A floating-point vertex. Its figures, for floats and for halves, are the launch, the elements
+/// and cycles of an iteration, and the tail.
+#[inline]
+fn generate(figures: [[u64; 4]; 2], flops: u64, out: Vector<'_>, target: &Target) -> Result<Cost> {
+    let [launch, width, cycles, tail] = figures[usize::from(out.element_type() != Float)];
+    Ok(reference::start(target)?
+        .term("launch", launch)
+        .term("generate", (out.size() + (width - 1)) * cycles / width)
+        .term("tail", if out.size() % width > 0 { tail } else { 0 })
+        .flops(out.size() * flops))
+}
+
+#[derive(Fields)]
+#[codelet(template(OutType), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct Uniform<'v> {
+    #[field("Output<Vector<{OutType}, SPAN, 8>>", from = n)]
+    out: Vector<'v>,
+    #[field("float")]
+    offset: Scalar<'v>,
+    #[field("float")]
+    scale: Scalar<'v>,
+}
+
+impl Costed for Uniform<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        Ok(generate([[136, 32, 4, 4], [148, 16, 4, 12]], 3, self.out, target)?.caveat_if(
+            self.out.size() > 0,
+            "known fault in the reference model: its iterations are wider than the data path",
+        ))
+    }
+}
+
+#[derive(Fields)]
+#[codelet(kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+#[parameter(full_range = 0..=1, default = 0, examples = [0, 0, 0, 1, 1, 1])]
+struct UniformIntegers<'v> {
+    #[field("Output<Vector<int, SPAN, 8>>", from = n)]
+    out: Vector<'v>,
+    #[field("int")]
+    offset: Scalar<'v>,
+    /// 0 stands for the whole 32-bit range, whose bits are stored as they come.
+    #[field("unsigned", from = if full_range == 1 { 0 } else { 100 })]
+    scale: Count,
+}
+
+impl Costed for UniformIntegers<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let (pair, single) = if self.scale > 0 { (6, 2) } else { (1, 0) };
+        let (pairs, left_over) = Loop::new(2, pair).cycles_and_tail(self.out.size());
+        Ok(reference::start(target)?
+            .term("launch", 136)
+            .term("generate", pairs)
+            .term("tail", single * left_over))
+    }
+}
+
+#[derive(Fields)]
+#[codelet("poprand::Normal", template(OutType), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct Normal<'v> {
+    #[field("Output<Vector<{OutType}, SPAN, 8>>", from = n)]
+    out: Vector<'v>,
+    #[field("float")]
+    mean: Scalar<'v>,
+    #[field("float stdDev")]
+    deviation: Scalar<'v>,
+}
+
+impl Costed for Normal<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        generate([[136, 2, 4, 3], [148, 4, 4, 12]], 3, self.out, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet("poprand::Dropout", template(FPType), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct Dropout<'v> {
+    #[field("Input<Vector<{FPType}, ONE_PTR, 8>> in", from = n)]
+    input: Vector<'v>,
+    #[field("Output<Vector<{FPType}, ONE_PTR, 8>>", same_size = input)]
+    out: Vector<'v>,
+    #[field("unsigned numElems", length_of = input)]
+    length: Scalar<'v>,
+    #[field("{FPType}")]
+    scale: Scalar<'v>,
+    #[field("unsigned short")]
+    prob: Scalar<'v>,
+}
+
+impl Costed for Dropout<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        generate([[150, 2, 2, 1], [150, 4, 2, 9]], 2, self.out, target)
+    }
+}

@@ -1,0 +1,177 @@
+//! The two traits of a typed struct, and the model that they make.
+
+use std::sync::Arc;
+
+use super::Sketch;
+use crate::base::error::Result;
+use crate::cost::{Cost, CostModel, Estimator, Family, Parameter, Point, Space, TemplateArguments};
+use crate::model::{Codelet, Draft, FieldId, Vertex};
+use crate::target::Target;
+
+/// Says what the vertex that a struct of [`Fields`] lends costs. The contract is that of
+/// [`Estimator`], and the [module](crate::typed) has examples.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no cost",
+    label = "write `impl Costed` for it, with `fn cost(&self, target: &Target) -> Result<Cost>`"
+)]
+pub trait Costed {
+    /// The cost on `target`.
+    ///
+    /// # Errors
+    /// If the cost is not known.
+    fn cost(&self, target: &Target) -> Result<Cost>;
+
+    /// Rules that attributes cannot state. It runs after theirs, whenever a vertex is made or
+    /// changed, so [`Costed::cost`] may rely on them.
+    ///
+    /// # Errors
+    /// If the fields disagree.
+    #[inline]
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A struct that declares a codelet and lends a vertex's fields. Derive it, as the
+/// [module](crate::typed) shows, and call the provided functions.
+pub trait Fields: Sized + 'static {
+    /// The `#[template]` values, which are worked out once for each instance.
+    type Template: Send + Sync + 'static;
+    /// The struct, borrowing from a vertex.
+    type Lent<'v>: Costed;
+    /// The name of the codelet or family.
+    const NAME: &'static str;
+    /// The names of the template parameters.
+    const TEMPLATE_PARAMETERS: &'static [&'static str];
+
+    /// Works out the template values.
+    ///
+    /// # Errors
+    /// If an argument is not valid.
+    fn resolve(arguments: &TemplateArguments<'_>) -> Result<Self::Template>;
+
+    /// Declares the codelet.
+    ///
+    /// # Errors
+    /// If a declaration does not parse.
+    fn declare(template: &Self::Template, arguments: &TemplateArguments<'_>) -> Result<Codelet>;
+
+    /// Views a vertex of that codelet.
+    ///
+    /// # Errors
+    /// If it lacks a constant or a launch that the struct holds.
+    fn lend<'v>(template: &'v Self::Template, vertex: &'v Vertex) -> Result<Self::Lent<'v>>;
+
+    /// Checks the rules that attributes state.
+    ///
+    /// # Errors
+    /// If one is broken.
+    fn check_rules(lent: &Self::Lent<'_>) -> Result<()>;
+
+    /// The parameters of the space.
+    ///
+    /// # Errors
+    /// If one cannot be made.
+    fn parameters(template: &Self::Template, codelet: &Codelet) -> Result<Vec<Parameter>>;
+
+    /// Gives every field what it has at a point of the space.
+    ///
+    /// # Errors
+    /// If the point has no valid vertex.
+    fn describe<'d>(
+        template: &Self::Template,
+        point: &Point<'_>,
+        draft: Draft<'d>,
+    ) -> Result<Draft<'d>>;
+
+    /// The struct at a [`Planner`](super::Planner)'s settings, made without a vertex. `None`
+    /// sends the planner through one.
+    ///
+    /// # Errors
+    /// As [`Fields::describe`].
+    #[inline]
+    fn sketch<'v>(
+        template: &'v Self::Template,
+        sketch: Sketch<'v, '_>,
+    ) -> Result<Option<Self::Lent<'v>>> {
+        let _ = (template, sketch);
+        Ok(None)
+    }
+
+    /// The model of a codelet that is no template.
+    ///
+    /// # Errors
+    /// As [`Fields::instance`].
+    fn model() -> Result<CostModel> {
+        Self::instance([""; 0])
+    }
+
+    /// The model for these template arguments.
+    ///
+    /// # Errors
+    /// If they are not valid, or a declaration does not parse with them.
+    fn instance(arguments: impl IntoIterator<Item = impl ToString>) -> Result<CostModel> {
+        Self::family().with_arguments(arguments, Self::instantiate)
+    }
+
+    /// The family, for a [`Registry`](crate::Registry). List the instances of a template with
+    /// [`Family::with_instances`] or [`Family::with_examples`].
+    fn family() -> Family {
+        Self::family_named(Self::NAME)
+    }
+
+    /// The same under another name, for families that share their fields and their formula.
+    fn family_named(name: &str) -> Family {
+        let family =
+            Family::new(name, Self::TEMPLATE_PARAMETERS.iter().copied(), Self::instantiate);
+        if Self::TEMPLATE_PARAMETERS.is_empty() { family.with_instances([[""; 0]]) } else { family }
+    }
+
+    /// The factory of a [`Family`]. One that has several structs calls this of the one it picks.
+    ///
+    /// # Errors
+    /// As [`Fields::instance`].
+    fn instantiate(arguments: &TemplateArguments<'_>) -> Result<CostModel> {
+        model::<Self>(arguments).map(|(model, _)| model)
+    }
+}
+
+/// The estimator of one instance.
+pub(super) struct Instance<T: Fields> {
+    pub(super) template: T::Template,
+    /// Stands for the codelet's list of fields, which the struct reads in order.
+    first: FieldId,
+}
+
+pub(super) fn model<T: Fields>(
+    arguments: &TemplateArguments<'_>,
+) -> Result<(CostModel, Arc<Instance<T>>)> {
+    let template = T::resolve(arguments)?;
+    let codelet = T::declare(&template, arguments)?;
+    let parameters = T::parameters(&template, &codelet)?;
+    let instance = Arc::new(Instance::<T> { template, first: codelet.id_at(0) });
+
+    let (checker, describer) = (Arc::clone(&instance), Arc::clone(&instance));
+    // A vertex that cannot be lent may still have `fixed_cycles`. Its estimate tells what it lacks.
+    let codelet = codelet.with_check(move |vertex| {
+        T::lend(&checker.template, vertex).map_or(Ok(()), |lent| check::<T>(&lent))
+    });
+    let space = Space::new(parameters, move |point, draft| {
+        draft.attempt(|draft| T::describe(&describer.template, point, draft))
+    });
+    Ok((CostModel::assemble(codelet, instance.clone(), space), instance))
+}
+
+#[inline(always)]
+pub(super) fn check<T: Fields>(lent: &T::Lent<'_>) -> Result<()> {
+    T::check_rules(lent)?;
+    lent.check()
+}
+
+impl<T: Fields> Estimator for Instance<T> {
+    #[inline]
+    fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Cost> {
+        vertex.codelet().position(self.first)?;
+        T::lend(&self.template, vertex)?.cost(target)
+    }
+}
