@@ -42,6 +42,7 @@
 //! |---|---|
 //! | `snapshot` | The snapshot macros, through insta |
 //! | `files` | The `file` module: graphs, targets, samples and calibrations from TOML, JSON and CSV |
+//! | `source` | The `source` module: codelets from Poplar C++ files |
 //! | `binary` | The `binary` module: kernels from AMD and NVIDIA binaries |
 //! | `stack` | Call graphs from object files; those built by hand need no feature |
 //! | `report` | HTML pages, SVG plots and traces |
@@ -67,6 +68,9 @@ pub mod typed {
 }
 
 pub mod gpu;
+
+#[cfg(feature = "source")]
+pub mod source;
 
 pub mod stack;
 

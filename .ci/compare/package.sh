@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packages both crates, installs the command from the packages and from git, and runs the main job elsewhere.
+# Packages the crates, installs the command from the packages and from git, and runs the main job elsewhere.
 set -euo pipefail
 checkout=$PWD
 outside=$(mktemp -d)
@@ -14,8 +14,10 @@ for crate in target/package/*.crate; do tar -xmf "$crate" -C "$outside"; done
 cd "$outside"
 mv vertexcost-[0-9]* sdk
 mv vertexcost-estimators-* estimators
+mv vertexcost-derive-* derive
 install() { cargo install --debug --target-dir "$checkout/target/new-crates" "$@"; }
-install --root packaged --path estimators --config "patch.crates-io.vertexcost.path = '$outside/sdk'"
+install --root packaged --path estimators --config "patch.crates-io.vertexcost.path = '$outside/sdk'" \
+  --config "patch.crates-io.vertexcost-derive.path = '$outside/derive'"
 install --root from-git --locked --git "file://$checkout" vertexcost-estimators
 
 for root in packaged from-git; do

@@ -235,6 +235,8 @@ fn step<'a>(input: &'a Input, index: usize, field: &'a Field) -> Result<Step<'a>
             _ => (Origin::OwnParameter, Vec::new()),
         }
     };
+    // Its own name can only be that of a closure's argument or a macro.
+    let needs = needs.into_iter().filter(|other| other.ident != field.ident).collect();
     let is_taken = input.parameters.iter().any(|parameter| parameter.ident == field.name);
     if is_taken && matches!(origin, Origin::OwnParameter) {
         let message = format!("give it `from = {}`, or rename that parameter", field.name);

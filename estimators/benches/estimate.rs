@@ -1,4 +1,4 @@
-//! One estimate through `dyn Estimator`, and a planner's whole step. Each is first checked to
+//! One estimate through a typed planner and through `dyn Estimator`, and a planner's whole step. Each is first checked to
 //! allocate nothing.
 
 use std::hint::black_box;
@@ -38,8 +38,10 @@ fn benchmarks(criterion: &mut Criterion) {
 
     let mut typed = Planner::<BinaryOp1D>::new(["ADD", "float"], &mk2).unwrap();
     assert_eq!(bare(1000, figures).0, typed.cycles([1000]).unwrap());
-    without_allocating(criterion, "typed/BinaryOp1D", || {
-        black_box(&mut typed).cycles([black_box(1000)]).unwrap()
+    let plan = || (0..100).for_each(|n| assert!(typed.cycles([n]).is_ok()));
+    assert_eq!(allocation_counter::measure(plan).count_total, 0, "a typed planner allocates");
+    criterion.bench_function("typed/BinaryOp1D", |bencher| {
+        bencher.iter(|| typed.cycles([black_box(1000)]).unwrap())
     });
 
     let rows =

@@ -18,6 +18,8 @@ pages! {
     gpu_time: "gpu-time.md",
     occupancy: "occupancy.md",
     poplibs: "poplibs.md",
+    sources: "sources.md",
     stack: "stack.md",
     tile_model: "tile-model.md",
+    typed_fields: "typed-fields.md",
 }

@@ -8,7 +8,7 @@ use vertexcost_fuzz::REGISTRY;
 
 fuzz_target!(|text: &str| {
     // These keys name other files.
-    if text.contains("binary") || text.contains("files") {
+    if ["binary", "files", "source"].iter().any(|key| text.contains(key)) {
         return;
     }
     let _ = parse_target(text, "fuzz.toml");

@@ -6,7 +6,7 @@ pub(crate) mod count;
 #[cfg(any(feature = "binary", feature = "stack"))]
 pub(crate) mod demangle;
 pub(crate) mod entries;
-#[cfg(feature = "files")]
+#[cfg(any(feature = "files", feature = "source"))]
 pub(crate) mod input;
 pub(crate) mod number;
 pub(crate) mod record;

@@ -1,23 +1,58 @@
-use super::output::{Outcome, Output};
-use crate::base::error::Result;
-use crate::cost::Registry;
-use crate::report::{CodeletDescription, FamilyList, NameList};
+use std::path::PathBuf;
 
-/// List the codelets that have estimators, or describe one
+use super::output::{Outcome, Output, check};
+use crate::base::error::{Error, Result};
+use crate::cost::Registry;
+use crate::report::{ClassList, CodeletDescription, FamilyList, NameList};
+use crate::source::Source;
+
+/// List the codelets that have estimators or the vertex classes of C++ files, or describe one
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  vertexcost codelets 'BinaryOp1D<ADD,float>'")]
+#[command(after_help = "Examples:
+  vertexcost codelets 'BinaryOp1D<ADD,float>'
+  vertexcost codelets 'Scale<half>' --source examples/codelets.cpp --rust")]
 pub(super) struct Codelets {
-    /// A codelet, a family, or any part of a name; * matches anything
+    /// A codelet, a family, or any part of a name; * matches anything. With --source, a class
     pattern: Option<String>,
+    /// Read the vertex classes of these Poplar C++ files instead
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    source: Vec<PathBuf>,
+    /// Give a value to a name that the files leave open
+    #[arg(long, short = 'D', value_name = "NAME=VALUE", requires = "source")]
+    define: Vec<String>,
+    /// Print a typed struct, an estimator to fill in and its snapshot test
+    #[arg(long, requires = "source", conflicts_with_all = ["json", "csv"])]
+    rust: bool,
 }
 
 impl Codelets {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        if !self.source.is_empty() {
+            return self.list_classes(output);
+        }
         let Some(pattern) = self.pattern else {
             return output.report(&FamilyList::new(registry));
         };
         let names = registry.select(&pattern)?;
         let models = names.iter().map(|name| registry.get(name)).collect::<Result<Vec<_>>>()?;
         output.report(&NameList { codelets: models.iter().map(CodeletDescription::new).collect() })
+    }
+
+    fn list_classes(&self, output: &mut Output) -> Outcome {
+        let defines =
+            self.define.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+        let source = Source::read_with(&self.source, defines)?;
+        let classes =
+            self.pattern.as_ref().map_or_else(|| Ok(source.classes()), |it| source.select(it))?;
+        if classes.is_empty() {
+            let message =
+                "no class in the files derives from `Vertex`, `MultiVertex` or `SupervisorVertex`";
+            return Err(Error::invalid(message).into());
+        }
+        if self.rust {
+            return output.text(&source.rust(&classes)?);
+        }
+        output.report(&ClassList::new(&classes))?;
+        check(classes.iter().all(|class| class.error.is_none()))
     }
 }

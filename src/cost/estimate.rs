@@ -41,13 +41,6 @@ impl Clock {
         Ok(Self { unit, ticks_per_cycle, mhz: target.clock_mhz() })
     }
 
-    /// The total, if [`Clock::check`] would pass.
-    #[inline(always)]
-    pub(super) fn cycles(self, cost: &Cost) -> Option<u64> {
-        let worst = (cost.total() * self.ticks_per_cycle).max(cost.flop_count());
-        (!worst.is_fault()).then(|| checked(cost.total()))
-    }
-
     /// Whether every figure of an estimate made of `cost` can be told.
     #[inline]
     pub(super) fn check(self, cost: &Cost) -> Result<()> {

@@ -1,19 +1,14 @@
 //! The model for a vertex that states its `work`.
 
-use crate::base::entries::{Entries, Text};
 use crate::base::error::Result;
 use crate::cost::{CostModel, Registry};
-use crate::model::{Codelet, FieldData};
+use crate::model::Codelet;
 
 /// Stated work wins over the codelet's own estimator. It needs none of the fields, so a vertex
 /// may leave them all out, which spares naming each argument of a kernel from a binary.
-pub(super) fn model(
-    registry: &Registry,
-    named: &CostModel,
-    fields: Option<&Entries<Text<'_>, FieldData>>,
-) -> Result<CostModel> {
+pub(super) fn model(registry: &Registry, named: &CostModel, has_fields: bool) -> Result<CostModel> {
     let mut kernel = named.codelet().clone();
-    if fields.is_none_or(|given| given.0.is_empty()) && !kernel.fields().is_empty() {
+    if !has_fields && !kernel.fields().is_empty() {
         let bare = Codelet::new(kernel.name(), kernel.kind(), [""; 0])?;
         kernel = bare.with_resources(*kernel.resources());
     }

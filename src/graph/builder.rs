@@ -309,6 +309,7 @@ impl Graph {
             vertex,
             variables: &self.variables,
             connections: &mut self.connections,
+            keeps_sizes: false,
             count: 1,
             fixed_cycles: None,
             error: None,

@@ -19,6 +19,7 @@ pub struct Wiring<'a> {
     pub(super) vertex: &'a mut Vertex,
     pub(super) variables: &'a Variables,
     pub(super) connections: &'a mut Vec<Connection>,
+    pub(super) keeps_sizes: bool,
     pub(super) count: u64,
     pub(super) fixed_cycles: Option<u64>,
     pub(super) error: Option<Error>,
@@ -87,6 +88,12 @@ impl Wiring<'_> {
         })
     }
 
+    /// As [`Wiring::like`], and a field that is connected later must keep its size.
+    #[cfg(feature = "files")]
+    pub(crate) fn within(self, vertex: &Vertex) -> Self {
+        Self { keeps_sizes: true, ..self.like(vertex) }
+    }
+
     /// Adds this many equal vertices instead of one.
     pub fn count(self, count: u64) -> Self {
         Self { count, ..self }
@@ -139,17 +146,31 @@ impl Wiring<'_> {
             let message = format!("a scalar connects to one element, not {elements}");
             return Err(Error::new(ErrorKind::WrongRank, message));
         }
+        let keeps_sizes = self.keeps_sizes;
+        let shape = |draft: &Draft<'_>| draft.field(id).map(|it| (it.size(), it.element_count()));
         let constants = regions.clone().map(|region| {
             let all = variables.of(region).constants.as_deref().unwrap_or_default();
             all[region.start as usize..region.end as usize].iter().copied()
         });
-        self.vertex.edit_partly(|draft| match (declared.rank(), is_constant) {
+        self.vertex.edit_partly(|draft| {
+ let before = keeps_sizes.then(|| shape(&draft).ok()).flatten();
+ let draft = match (declared.rank(), is_constant) {
             (0, true) => constants.flatten().fold(draft, |draft, value| draft.value(id, value)),
             (0, false) => draft.runtime(id),
             (1, true) => draft.values(id, constants.flatten()),
             (1, false) => draft.size(id, elements),
             (_, true) => draft.row_values(id, constants),
             (_, false) => draft.row_sizes(id, regions.map(Region::size)),
+        };
+        match before.filter(|before| shape(&draft).is_ok_and(|after| after != *before)) {
+            Some((size, needed)) => {
+                let rows = if declared.rank() == 2 { format!(" in {size} rows") } else { String::new() };
+                draft.fail(Error::invalid(format!(
+                    "the parameters give it {needed} elements{rows}, but it is connected to {elements}"
+                )))
+            }
+            None => draft,
+        }
         })
     }
 }

@@ -45,7 +45,16 @@ impl FromStr for FieldDeclaration {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let bare = without_comments(text);
+        // A default value is the compiler's business: a vertex states its own.
+        let text = bare.split(['=', '{']).next().unwrap_or_default();
         let text = text.trim().trim_end_matches(';').trim_end();
+        let after_type = text.rsplit('>').next().unwrap_or_default();
+        if after_type.contains([',', ';']) {
+            let message =
+                format!("`{}` declares several fields; give each by itself", excerpt(text));
+            return Err(Error::new(ErrorKind::Syntax, message));
+        }
         let spelling = text.trim_end_matches(|last: char| last.is_alphanumeric() || last == '_');
         let name = &text[spelling.len()..];
         if spelling.is_empty() || name.is_empty() || ElementType::built_in(text).is_some() {
@@ -57,6 +66,23 @@ impl FromStr for FieldDeclaration {
         }
         Self::new(name, spelling.trim_end().parse().map_err(|error: Error| error.in_field(name))?)
     }
+}
+
+fn without_comments(text: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while let Some(start) = rest.find('/') {
+        let (before, comment) = rest.split_at(start);
+        let end = if comment.starts_with("//") {
+            "\n"
+        } else if comment.starts_with("/*") {
+            "*/"
+        } else {
+            break;
+        };
+        kept.extend([before, " "]);
+        rest = comment[2..].split_once(end).map_or("", |(_, after)| after);
+    }
+    kept + rest
 }
 
 impl fmt::Display for FieldDeclaration {

@@ -243,7 +243,11 @@ impl<'a> Field<'a> {
 
     #[inline]
     pub(super) fn require_rank(self, rank: usize, wanted: &str) -> Result<()> {
-        if self.slot.rank == rank { Ok(()) } else { Err(self.wrong_rank(wanted)) }
+        if self.slot.rank == rank {
+            Ok(())
+        } else {
+            Err(wrong_rank(self.vertex, self.index, wanted))
+        }
     }
 
     #[inline]
@@ -293,6 +297,12 @@ impl<'a> Field<'a> {
     fn blame(self, error: Error) -> Error {
         self.vertex.codelet.blame(self.index, error)
     }
+}
+
+/// Takes the field in parts, which stay in registers on the way that does not fail.
+#[cold]
+fn wrong_rank(vertex: &Vertex, index: usize, wanted: &str) -> Error {
+    Field::new(vertex, index).wrong_rank(wanted)
 }
 
 impl fmt::Debug for Field<'_> {

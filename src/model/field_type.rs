@@ -181,6 +181,39 @@ impl FieldType {
         Ok(Count::new(vector.or(list).unwrap_or(0)))
     }
 
+    /// The same type without `partial` or alignments that change nothing, and with the compact
+    /// layouts that a Mk2 has.
+    #[cfg(feature = "source")]
+    pub(crate) fn plain(mut self) -> Self {
+        let of_data = u32::try_from(self.alignment()).ok();
+        let of_pointers = |level: &mut Level<_>| level.alignment = level.alignment.max(Some(4));
+        match &mut self.shape {
+            Shape::Scalar => {}
+            Shape::Vector(level) => level.alignment = of_data,
+            Shape::List(level) => level.alignment = of_data,
+            Shape::Edges(level) => of_pointers(level),
+            Shape::Nested { outer, inner } => {
+                of_pointers(outer);
+                inner.alignment = of_data;
+            }
+        }
+        let (first, second) = match &mut self.shape {
+            Shape::Vector(level) | Shape::Edges(level) => (Some(level), None),
+            Shape::Nested { outer, inner } => (Some(outer), Some(inner)),
+            Shape::List(level) if level.layout == ListLayout::CompactDeltaN => {
+                level.layout = ListLayout::DeltaNElements;
+                (None, None)
+            }
+            Shape::Scalar | Shape::List(_) => (None, None),
+        };
+        for level in
+            first.into_iter().chain(second).filter(|it| it.layout == VectorLayout::CompactPtr)
+        {
+            level.layout = VectorLayout::OnePtr;
+        }
+        Self { partial: false, ..self }
+    }
+
     #[cold]
     fn no_level(&self, level: usize) -> Error {
         let message = format!("a field of rank {} has no nesting level {level}", self.rank());

@@ -15,7 +15,7 @@ pub(super) const FITS_SPAN: u64 = u32::MAX as u64;
 
 impl FieldType {
     pub(super) fn needs(&self, kind: Kind) -> Support {
-        let element = Support::element(self.element);
+        let element = Support::element(self.element.lane());
         if kind == Kind::Kernel {
             return element;
         }
@@ -57,7 +57,8 @@ impl FieldType {
             let message = format!("target `{}` has no {what} `{name}`", target.name());
             Err(Error::new(ErrorKind::Unsupported, message))
         };
-        if !self.element.is_opaque() && !target.types().contains(&self.element) {
+        let has = |element| target.types().contains(&element);
+        if !self.element.is_opaque() && !has(self.element) && !has(self.element.lane()) {
             return lacks("element type", &self.element);
         }
         if kind == Kind::Kernel {

@@ -117,11 +117,7 @@ impl<'a> Parser<'a> {
 
     /// Reads the alignment, the interleaving and the closing bracket.
     fn placement<Layout>(&mut self, layout: Layout) -> Result<Level<Layout>> {
-        let alignment = match self.argument().map(str::parse::<u32>) {
-            Some(Ok(bytes)) if bytes.is_power_of_two() => Some(bytes),
-            Some(_) => return Err(self.error("the alignment must be a power of two, in bytes")),
-            None => None,
-        };
+        let alignment = self.argument().map(|word| self.alignment(word)).transpose()?;
         let interleaved = match self.argument() {
             Some("true") => true,
             Some("false") | None => false,
@@ -129,6 +125,18 @@ impl<'a> Parser<'a> {
         };
         self.expect('>')?;
         Ok(Level { layout, alignment, interleaved })
+    }
+
+    fn alignment(&self, word: &str) -> Result<u32> {
+        match word.trim_end_matches(['u', 'U', 'l', 'L']).parse::<u32>() {
+            Ok(bytes) if bytes.is_power_of_two() => Ok(bytes),
+            _ if word.starts_with(|first: char| first.is_alphabetic() || first == '_') => Err(self.error(&format!(
+                "the value of `{}` is not known here; write the alignment as a number, or read the \
+                 class from its source",
+                excerpt(word)
+            ))),
+            _ => Err(self.error("the alignment must be a power of two, in bytes")),
+        }
     }
 
     fn edge(&mut self) -> Option<Direction> {

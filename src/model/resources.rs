@@ -30,6 +30,11 @@ macro_rules! resources {
                 vec![$((stringify!($name), concat!($($doc),+), generator.subschema_for::<$type>())),*]
             }
 
+            /// Each figure of these, or where they lack it, that of `others`.
+            pub(crate) fn or(&self, others: &Self) -> Self {
+                Self { $($name: self.$name.or(others.$name),)* }
+            }
+
             /// Nothing known.
             pub fn new() -> Self {
                 Self::default()

@@ -174,9 +174,12 @@ impl Vertex {
     ///
     /// # Errors
     /// If the last edit failed.
+    #[inline(always)]
     pub fn fields(&self) -> Result<impl ExactSizeIterator<Item = Field<'_>>> {
         self.require_valid()?;
-        Ok((0..self.slots.len()).map(|index| Field::new(self, index)))
+        // With both lengths in the bound, one comparison stands for those of the views.
+        let fields = self.slots.len().min(self.codelet.fields().len());
+        Ok((0..fields).map(|index| Field::new(self, index)))
     }
 
     /// The launch shape.

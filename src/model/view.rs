@@ -35,6 +35,11 @@ fn too_few_fields() -> Error {
     Error::invalid("the vertex has fewer fields than its typed struct")
 }
 
+#[cold]
+fn unusual_count(field: Field<'_>) -> Result<Count> {
+    field.value()
+}
+
 mod sealed {
     pub trait Sealed {}
 }
@@ -53,7 +58,10 @@ macro_rules! views {
 }
 
 views! {
-    type Count = |field| field.value();
+    type Count = |field| match (field.rank(), &field.slot.values[..]) {
+        (0, &[Number::Unsigned(whole)]) if !Count::new(whole).is_fault() => Ok(Count::trusted(whole)),
+        _ => unusual_count(field),
+    };
     type i64 = |field| field.value();
     type f64 = |field| field.value();
     type bool = |field| field.flag();

@@ -3,6 +3,8 @@
 pub(crate) mod audit;
 mod catalogue;
 #[cfg(feature = "cli")]
+mod classes;
+#[cfg(feature = "cli")]
 pub(crate) mod csv;
 pub(crate) mod diff;
 mod fit;
@@ -25,5 +27,7 @@ mod trace;
 pub(crate) use catalogue::{
     CodeletDescription, FamilyList, NameList, TargetDescription, TargetList,
 };
+#[cfg(feature = "cli")]
+pub(crate) use classes::ClassList;
 pub(crate) use table::Table;
 pub(crate) use text::printable;

@@ -8,7 +8,7 @@ use crate::base::entries::{Entries, Text};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::number::Number;
 use crate::cost::{Calibration, CostModel, Estimate, Setting};
-use crate::model::{FieldData, Launch, Vertex, Work};
+use crate::model::{FieldData, Launch, Resources, Vertex, Work};
 use crate::target::Target;
 
 /// How long a vertex was seen to take.
@@ -215,6 +215,9 @@ pub(crate) struct SampleRecord<'a, T> {
     launch: Option<Launch>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) work: Option<Box<Work>>,
+    /// What the compiled code takes. Each figure replaces the codelet's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) resources: Option<Box<Resources>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cycles: Option<Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -293,6 +296,9 @@ impl Serialize for Sample {
             parameters: (!self.settings.is_empty()).then(|| Entries(parameters.collect())),
             launch: self.vertex.launch().ok().copied(),
             work: self.vertex.work().copied().map(Box::new),
+            resources: Some(*self.vertex.codelet().resources())
+                .filter(|it| *it != Resources::new())
+                .map(Box::new),
             cycles: observed("cycles"),
             clock_cycles: observed("clock_cycles"),
             time_us: observed("time_us"),

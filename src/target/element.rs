@@ -141,6 +141,30 @@ impl ElementType {
         matches!(self, Self::Quarter | Self::Half | Self::BFloat16 | Self::Float | Self::Double)
     }
 
+    /// The lane's type and the lanes of a vector type such as `float2`. `int` is left out,
+    /// since `int4` as often means four bits.
+    fn lanes_of(name: &str) -> Option<(Self, u32)> {
+        let lane = match name.strip_suffix(['2', '4', '8'])? {
+            "float" => Self::Float,
+            "half" => Self::Half,
+            "short" => Self::Short,
+            "ushort" => Self::UnsignedShort,
+            "char" => Self::Char,
+            "uchar" => Self::UnsignedChar,
+            _ => return None,
+        };
+        Some((lane, name.chars().last()?.to_digit(10)?))
+    }
+
+    /// What a target must have to run it: `float` for a `float2`, and else the type itself.
+    pub(crate) fn lane(self) -> Self {
+        let lanes =
+            if let Self::Custom(custom) = &self { Self::lanes_of(custom.name()) } else { None };
+        lanes
+            .filter(|(lane, lanes)| lane.bits() * u64::from(*lanes) == self.bits())
+            .map_or(self, |it| it.0)
+    }
+
     pub(crate) fn is_opaque(self) -> bool {
         matches!(self, Self::Custom(custom) if custom.name() == OPAQUE)
     }
@@ -281,14 +305,19 @@ impl FromStr for ElementType {
         if let Some(known) = Self::built_in(&name) {
             return Ok(known);
         }
+        if let Some((lane, lanes)) = Self::lanes_of(&name) {
+            return Self::custom(&name, lane.bits() as u32 * lanes);
+        }
         if let Some((name, bits)) = name.rsplit_once(':')
             && let Ok(bits) = bits.trim().parse()
         {
             return Self::custom(name.trim(), bits);
         }
-        if matches!(name.as_str(), "long" | "unsigned long" | "size_t") {
+        if matches!(unqualified(&name), "long" | "unsigned long" | "size_t") {
+            let sign = if name == "long" { "" } else { "unsigned " };
             return Err(Error::invalid(format!(
-                "the width of `{name}` depends on the compiler; write `int` or `long long`"
+                "the width of `{name}` depends on the compiler; write `{sign}int` for an IPU, or \
+                 `{sign}long long` for a 64-bit machine"
             )));
         }
         if name.ends_with(|last: char| last.is_ascii_digit()) {

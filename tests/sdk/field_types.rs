@@ -98,7 +98,7 @@ fn a_bad_declaration_says_what_is_wrong() {
         ("Input<Vector<float> a", "expected `>`"),
         ("Input<Vector<float>>", "a type and then a name"),
         ("unsigned int", "a type and then a name"),
-        ("long n", "write `int` or `long long`"),
+        ("long n", "write `int` for an IPU"),
         ("partial float x", "only an Input"),
         ("Input<VectorList<float, ONE_PTR>> a", "reserved"),
         ("Input<Vector<Vector<float>>> a", "2D fields are written"),

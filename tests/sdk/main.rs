@@ -13,4 +13,5 @@ mod registry;
 mod support;
 mod sweeps;
 mod targets;
+mod typed;
 mod vertices;

@@ -60,7 +60,12 @@ pub(super) fn share(work: Count, target: &Target) -> Result<(Count, u64)> {
     Ok(match target.tile_machine()?.workers() {
         // Division by a constant compiles to a multiplication.
         WORKERS => (work.div_ceil(WORKERS), WORKERS),
-        workers => (work.div_ceil(workers), workers),
+        workers => {
+            std::hint::cold_path();
+            // A tile has 1 to 1,024. Saying so lets the compiler drop checks for overflow.
+            let workers = workers.clamp(1, 1024);
+            (work.div_ceil(workers).min(work), workers)
+        }
     })
 }
 

@@ -97,10 +97,19 @@ fn a_new_crate_gets_the_readmes_snapshot_in_40_lines() {
     let (code, snapshot) = (block("rust to=src/lib.rs"), block("text"));
     assert!(code.lines().count() <= 40);
     follow(&format!(
-        "\n```console\n$ cargo new --vcs none --lib mine\n$ cd mine\n$ cargo add vertexcost --path ../vertexcost\n```\
+        "\n```console\n$ cargo new --vcs none --lib mine\n$ cd mine\n$ cargo add vertexcost --path ../vertexcost --no-default-features --features snapshot\n```\
          \n```rust to=src/lib.rs\n{code}\n```\
-         \n```console\n$ INSTA_UPDATE=always cargo test\n$ cat src/snapshots/*.snap\n{snapshot}\n```"
+         \n```console\n$ INSTA_UPDATE=always cargo test\n$ cat src/snapshots/*.snap\n{snapshot}\n```\
+         \n```console\n$ ! cargo tree | grep -E 'clap|toml|csv|object|tree-sitter|plotters'\n```"
     ));
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "builds a new crate; .ci/compare/new_crates.sh runs it"]
+fn a_new_crate_goes_from_cpp_to_a_snapshot_and_a_profile() {
+    let script = read_to_string(root().join("estimators/tests/commands/from_cpp.md")).unwrap();
+    assert!(follow(&script) > 8);
 }
 
 /// A block fenced as ```` ```toml examples/x.toml ```` quotes that file.

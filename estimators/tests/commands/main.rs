@@ -5,6 +5,7 @@ mod estimate;
 mod limits;
 mod mistakes;
 mod page;
+mod parameters;
 mod saved_forms;
 mod schemas;
 mod stored;

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use num_traits::ToPrimitive;
+
 use super::fields::{self, Instance};
 use super::sketch::Allowed;
 use super::{Costed, Fields};
 use crate::base::error::{Error, Result};
-use crate::cost::estimate::Clock;
 use crate::cost::{CostModel, Estimate, Setting};
 use crate::model::Vertex;
 use crate::target::Target;
@@ -16,7 +17,7 @@ use crate::target::Target;
 /// of times. It gives the answers and errors of the uncalibrated [`CostModel`].
 ///
 /// Where every field is a `Count`, `Scalar` or `Vector`, no vertex is made, and a call costs
-/// about what its formula does. Mark [`Costed::cost`] `#[inline]` for that.
+/// about what its formula does. Mark [`Costed::cost`] `#[inline(always)]` for that.
 ///
 /// ```
 /// use vertexcost::prelude::*;
@@ -29,7 +30,7 @@ use crate::target::Target;
 /// }
 ///
 /// impl Costed for Zero<'_> {
-///     #[inline]
+///     #[inline(always)]
 ///     fn cost(&self, _: &Target) -> Result<Cost> {
 ///         Ok(Cost::new().term("setup", 20).term("stores", self.out.size().div_ceil(2)))
 ///     }
@@ -42,8 +43,7 @@ use crate::target::Target;
 /// ```
 pub struct Planner<T: Fields> {
     instance: Arc<Instance<T>>,
-    allowed: Allowed,
-    clock: Clock,
+    allowed: Option<Allowed>,
     target: Target,
     model: CostModel,
     vertex: Vertex,
@@ -53,7 +53,7 @@ impl<T: Fields> Planner<T> {
     /// Resolves the template arguments.
     ///
     /// # Errors
-    /// As [`Fields::instance`], or if the target cannot run this kind of codelet.
+    /// As [`Fields::instance`].
     pub fn new(
         arguments: impl IntoIterator<Item = impl ToString>,
         target: &Target,
@@ -62,7 +62,6 @@ impl<T: Fields> Planner<T> {
         Ok(Self {
             instance,
             allowed: Allowed::new(&model, target),
-            clock: Clock::new(model.codelet().kind(), target)?,
             target: target.clone(),
             vertex: Vertex::blank(model.codelet()),
             model,
@@ -101,9 +100,13 @@ impl<T: Fields> Planner<T> {
     /// `None` for any failure too, so that one path words all errors.
     #[inline(always)]
     fn sketched(&self, settings: &[u64]) -> Option<u64> {
-        let lent = T::sketch(&self.instance.template, self.allowed.sketch(settings)?).ok()??;
+        let lent =
+            T::sketch(&self.instance.template, self.allowed.as_ref()?.sketch(settings)?).ok()??;
         fields::check::<T>(&lent).ok()?;
-        self.clock.cycles(&lent.cost(&self.target).ok()?)
+        let cost = lent.cost(&self.target).ok()?;
+        // Up to here, even 1,024 workers' turns cannot overflow the clock cycles.
+        let is_sound = cost.total() < 1 << 52 && !cost.flop_count().is_fault();
+        cost.total().to_u64().filter(|_| is_sound)
     }
 
     #[inline(never)]

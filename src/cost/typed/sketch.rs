@@ -1,39 +1,49 @@
 //! Makes views straight from a planner's settings.
 
+use std::array::from_fn;
+
 use crate::base::count::Count;
 use crate::base::number::Number;
-use crate::cost::{CostModel, Setting};
+use crate::cost::{CostModel, Parameter, Setting};
 use crate::model::{FieldDeclaration, Scalar, Vector};
 use crate::target::Target;
 
-/// What a space and a target allow, as plain numbers.
+/// A codelet with more parameters or fields is planned through a vertex.
+const MOST: usize = 16;
+
+/// What a space and a target allow. The tables have a fixed length, so that no place needs
+/// checking, and figures of 32 bits, so that few products do.
 pub(super) struct Allowed {
+    parameters: usize,
     /// The range of each parameter, and its default.
-    settings: Vec<(u64, u64, Option<u64>)>,
-    /// Each field, with its greatest size or value.
-    fields: Vec<(FieldDeclaration, u64)>,
+    settings: [(u64, u64, Option<u64>); MOST],
+    /// The greatest size or value of each field.
+    greatest: [u32; MOST],
+    fields: Box<[FieldDeclaration; MOST]>,
 }
 
 impl Allowed {
-    /// Allows nothing if the target needs the full check of each vertex.
-    pub(super) fn new(model: &CostModel, target: &Target) -> Self {
-        let codelet = model.codelet();
-        let settings = model.space().parameters().iter().map(|parameter| {
+    /// `None` if every vertex needs the full check.
+    pub(super) fn new(model: &CostModel, target: &Target) -> Option<Self> {
+        let (fields, parameters) = (model.codelet().fields(), model.space().parameters());
+        let (greatest, last) = (model.codelet().greatest_on(target)?, fields.last()?);
+        let setting = |parameter: &Parameter| {
             let range = if parameter.is_field() { 0..=u64::MAX } else { parameter.range() };
             let default = parameter.default().and_then(|it| Setting::count(it).get().ok());
-            (*range.start(), *range.end(), default)
-        });
-        let fields = codelet.fields().iter().zip(codelet.greatest_on(target).unwrap_or_default());
-        Self {
-            settings: settings.collect(),
-            fields: fields.map(|(field, most)| (field.clone(), most)).collect(),
-        }
+            (*range.start(), (*range.end()).min(u32::MAX.into()), default)
+        };
+        let narrow = |&most: &u64| most.try_into().unwrap_or(u32::MAX);
+        Some(Self {
+            parameters: parameters.len(),
+            settings: from_fn(|at| parameters.get(at).map_or((1, 0, None), setting)),
+            greatest: from_fn(|at| greatest.get(at).map_or(0, narrow)),
+            fields: Box::new(from_fn(|at| fields.get(at).unwrap_or(last).clone())),
+        })
     }
 
     #[inline(always)]
     pub(super) fn sketch<'v, 's>(&'v self, settings: &'s [u64]) -> Option<Sketch<'v, 's>> {
-        let is_usable = settings.len() <= self.settings.len() && !self.fields.is_empty();
-        is_usable.then_some(Sketch { allowed: self, settings })
+        (settings.len() <= self.parameters).then_some(Sketch { allowed: self, settings })
     }
 }
 
@@ -51,14 +61,15 @@ impl<'v> Sketch<'v, '_> {
     pub fn setting(self, parameter: usize) -> Option<Count> {
         let &(least, most, default) = self.allowed.settings.get(parameter)?;
         let setting = self.settings.get(parameter).copied().or(default)?;
-        (least <= setting && setting <= most).then(|| Count::new(setting))
+        (least <= setting && setting <= most).then(|| Count::from(setting as u32))
     }
 
     /// A whole-number field with this value.
     #[inline(always)]
     pub fn count(self, field: usize, value: Option<Count>) -> Option<Count> {
-        let most = self.allowed.fields.get(field)?.1;
-        Some(Count::trusted(num_traits::ToPrimitive::to_u64(&value?).filter(|&it| it <= most)?))
+        let most = *self.allowed.greatest.get(field)?;
+        let value = num_traits::ToPrimitive::to_u32(&value?)?;
+        (value <= most).then(|| value.into())
     }
 
     /// A scalar with this value, or with none that is known.
@@ -68,13 +79,13 @@ impl<'v> Sketch<'v, '_> {
             Some(_) => Some(Number::new(&self.count(field, value)?)?),
             None => None,
         };
-        Some(Scalar::new(&self.allowed.fields.get(field)?.0, known))
+        Some(Scalar::new(self.allowed.fields.get(field)?, known))
     }
 
     /// A 1D field of this size.
     #[inline(always)]
     pub fn vector(self, field: usize, size: Option<Count>) -> Option<Vector<'v>> {
-        Some(Vector::new(&self.allowed.fields.get(field)?.0, self.count(field, size)?))
+        Some(Vector::new(self.allowed.fields.get(field)?, self.count(field, size)?))
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::codelet_stack::StackTable;
+use crate::base::entries::Entries;
 use crate::base::error::{Error, Result};
 use crate::cost::{CostModel, Registry};
 use crate::model::{CodeletTable, FieldDeclaration, Kind, Resources};
@@ -12,6 +13,11 @@ use crate::model::{CodeletTable, FieldDeclaration, Kind, Resources};
 #[serde(deny_unknown_fields, expecting = "a table with `kind` and `fields`")]
 pub(super) struct DeclaredCodelet {
     pub(super) kind: Option<Kind>,
+    /// A C++ file that holds its class, relative to this file.
+    pub(super) source: Option<String>,
+    /// Values, as C++ text, for names that the source leaves open.
+    #[serde(default)]
+    pub(super) define: Entries<String, String>,
     /// A GPU binary that holds it, relative to this file.
     pub(super) binary: Option<String>,
     /// Its name in the binary, if that differs.

@@ -10,7 +10,7 @@ use crate::target::Target;
 
 /// The binaries that one graph file names. Each is read once.
 pub(super) struct Binaries {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     #[cfg(feature = "binary")]
     libraries: std::collections::HashMap<PathBuf, crate::binary::Library>,
 }

@@ -5,6 +5,7 @@ mod declared;
 mod kernel;
 mod models;
 pub(super) mod program;
+mod source;
 pub(super) mod variable;
 
 use std::ops::Range;
@@ -22,9 +23,9 @@ use super::document::Document;
 use super::target::graph_target;
 use crate::base::entries::{Entries, Text};
 use crate::base::error::{Error, Result};
-use crate::cost::Registry;
+use crate::cost::{CostModel, Registry, Setting};
 use crate::graph::{ComputeSet, Graph, Profile, Wiring};
-use crate::model::{FieldData, Kind, Launch, OneOrMany, Work};
+use crate::model::{FieldData, Kind, Launch, OneOrMany, Vertex, Work};
 use crate::target::{Target, TargetTable};
 
 /// Reads a graph from TOML or JSON. `target`, if given, replaces the one in the file.
@@ -149,6 +150,10 @@ pub(super) struct VertexTable<'a> {
     fixed_cycles: Option<u64>,
     #[serde(default, borrow)]
     fields: Entries<Text<'a>, FieldData>,
+    /// Settings of the codelet's parameters, in place of `fields`. Beside them, `fields` may only
+    /// connect edges.
+    #[serde(borrow)]
+    parameters: Option<Entries<Text<'a>, Setting>>,
     launch: Option<Box<Launch>>,
     work: Option<Box<Work>>,
 }
@@ -205,8 +210,9 @@ impl VertexTable<'_> {
         let registry = models.registry;
         let named =
             models.get(self.codelet.as_ref()).map_err(|error| place(error.under("codelet")))?;
+        let shaped = self.at_parameters(named).map_err(&place)?;
         let of_work =
-            self.work.as_ref().map(|_| super::work::model(registry, named, Some(&self.fields)));
+            self.work.as_ref().map(|_| super::work::model(registry, named, self.has_fields()));
         let of_work = of_work.transpose().map_err(&place)?;
         let model = of_work.as_ref().unwrap_or(named);
         let tiles = self.tiles(graph).map_err(&place)?;
@@ -232,6 +238,9 @@ impl VertexTable<'_> {
             if codelet.kind() == Kind::Kernel {
                 wiring = wiring.fields(without_untyped_values);
             }
+            if let Some(vertex) = &shaped {
+                wiring = wiring.within(vertex);
+            }
             for (index, data, own) in fields {
                 wiring = match data {
                     FieldData::Connect(_) => {
@@ -250,6 +259,21 @@ impl VertexTable<'_> {
                 .into_iter()
                 .fold(wiring.count(self.count.unwrap_or(1)), Wiring::fixed_cycles)
         })
+    }
+
+    fn has_fields(&self) -> bool {
+        self.parameters.is_some() || !self.fields.0.is_empty()
+    }
+
+    fn at_parameters(&self, model: &CostModel) -> Result<Option<Vertex>> {
+        let Some(parameters) = &self.parameters else { return Ok(None) };
+        if self.fields.iter().any(|(_, data)| !matches!(data, FieldData::Connect(_))) {
+            let message =
+                "give `fields` or `parameters`; beside `parameters`, a field may only `connect`";
+            return Err(Error::invalid(message).under("fields"));
+        }
+        let vertex = model.vertex(parameters.iter().map(|(name, to)| (name, to.clone())));
+        vertex.map(Some).map_err(|error| error.under("parameters"))
     }
 
     fn tiles(&self, graph: &Graph) -> Result<Range<u64>> {

@@ -28,8 +28,9 @@ impl<'a> Models<'a> {
         let mut model_of = |name: &str, mut table: DeclaredCodelet| {
             let stack = table.stack.take();
             let registered = || stack.as_ref().and_then(|_| table.registered(name, registry));
-            let known =
-                binaries.model(name, &table, registry, target).transpose().or_else(registered);
+            let known = (table.of_source(name, registry, &binaries.folder).transpose())
+                .or_else(|| binaries.model(name, &table, registry, target).transpose())
+                .or_else(registered);
             let model = known.unwrap_or_else(|| table.resolve(name, registry))?;
             match stack {
                 Some(stack) => stack.apply(model, file).map_err(|error| error.under("stack")),

@@ -181,8 +181,16 @@ impl<'a> SampleReader<'a> {
             syntax::json(text, &self.name, self.lines.number())?;
         record.format.map(check_format).transpose()?;
         let model = self.resolver.model(record.codelet.as_ref().map(AsRef::as_ref))?;
+        let model = match &record.resources {
+            Some(stated) => {
+                let resources = stated.or(model.codelet().resources());
+                model.with_resources(resources)
+            }
+            None => model,
+        };
+        let has_fields = record.fields.as_ref().is_some_and(|given| !given.0.is_empty());
         let model = match record.work {
-            Some(_) => super::work::model(self.resolver.registry, &model, record.fields.as_ref())?,
+            Some(_) => super::work::model(self.resolver.registry, &model, has_fields)?,
             None => model,
         };
         record.resolve(&model, self.resolver.target(record.target.as_ref())?)

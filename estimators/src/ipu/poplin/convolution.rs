@@ -88,6 +88,7 @@ struct Conv1x1<'v> {
 }
 
 impl Costed for Conv1x1<'_> {
+    #[inline(always)]
     fn cost(&self, target: &Target) -> Result<Cost> {
         let Engine { timing, units, in_channels, weight_load, .. } = self.engine;
         let positions = self.engine.positions(self.worklists)?;

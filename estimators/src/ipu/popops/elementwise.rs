@@ -41,7 +41,7 @@ struct UnaryOp1D<'v> {
     #[template(UNARY.find(arguments)?)]
     code: &'v InnerLoop,
     #[template(if op == "EXPONENT" { 33 } else { 17 })]
-    worker_setup: u64,
+    worker_setup: u8,
     #[field("Input<Vector<{T}, ONE_PTR, 8>> in", from = n)]
     input: Vector<'v>,
     #[field("Output<Vector<{code.result}, SPAN, 8>>", same_size = input)]
@@ -49,6 +49,7 @@ struct UnaryOp1D<'v> {
 }
 
 impl Costed for UnaryOp1D<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.shared([20, self.worker_setup], self.input, target)
     }
@@ -67,6 +68,7 @@ struct UnaryOp2D<'v> {
 }
 
 impl Costed for UnaryOp2D<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.by_rows([20, 0], self.input, target)
     }
@@ -83,6 +85,7 @@ struct UnaryOp1DInPlace<'v> {
 }
 
 impl Costed for UnaryOp1DInPlace<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.shared([20, 55], self.data, target)
     }
@@ -101,6 +104,7 @@ struct Activation1D<'v> {
 }
 
 impl Costed for Activation1D<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.shared([20, 55], self.data, target)
     }
@@ -117,6 +121,7 @@ struct UnaryOp2DInPlace<'v> {
 }
 
 impl Costed for UnaryOp2DInPlace<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.by_rows([20, 0], self.data, target)
     }
@@ -133,6 +138,7 @@ struct Activation2D<'v> {
 }
 
 impl Costed for Activation2D<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.by_rows([20, 0], self.data, target)
     }
@@ -155,7 +161,7 @@ pub struct BinaryOp1D<'v> {
     #[template(BINARY.find(arguments)?)]
     code: &'v InnerLoop,
     #[template(if T == "float" { 29 } else { 26 })]
-    worker_setup: u64,
+    worker_setup: u8,
     #[field("Input<Vector<{T}, ONE_PTR, 8>>", from = n)]
     in1: Vector<'v>,
     #[field("Input<Vector<{T}, ONE_PTR, 8>>", same_size = in1)]
@@ -165,7 +171,7 @@ pub struct BinaryOp1D<'v> {
 }
 
 impl Costed for BinaryOp1D<'_> {
-    #[inline]
+    #[inline(always)]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.shared([11, self.worker_setup], self.in1, target)
     }
@@ -186,6 +192,7 @@ struct BinaryOp2D<'v> {
 }
 
 impl Costed for BinaryOp2D<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.by_rows([5, 0], self.in1, target)
     }
@@ -204,6 +211,7 @@ struct BinaryOp1DInPlace<'v> {
 }
 
 impl Costed for BinaryOp1DInPlace<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.shared([11, 58], self.data, target)
     }
@@ -222,6 +230,7 @@ struct BinaryOp2DInPlace<'v> {
 }
 
 impl Costed for BinaryOp2DInPlace<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.by_rows([20, 0], self.data, target)
     }
@@ -242,6 +251,7 @@ struct BroadcastScalar1D<'v> {
 }
 
 impl Costed for BroadcastScalar1D<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.shared([11, 20], self.data, target)
     }
@@ -260,6 +270,7 @@ struct BroadcastScalar1DInPlace<'v> {
 }
 
 impl Costed for BroadcastScalar1DInPlace<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.shared([11, 20], self.data, target)
     }
@@ -280,6 +291,7 @@ struct BroadcastScalar2DData<'v> {
 }
 
 impl Costed for BroadcastScalar2DData<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.by_rows([20, 28], self.data, target)
     }
@@ -300,6 +312,7 @@ struct BroadcastScalar2D<'v> {
 }
 
 impl Costed for BroadcastScalar2D<'_> {
+    #[inline]
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.by_rows([20, 28], self.data, target)
     }

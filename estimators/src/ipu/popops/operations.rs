@@ -1,7 +1,7 @@
 //! The inner loop of each element-wise operation, from the tables beside this file.
 
 use vertexcost::prelude::*;
-use vertexcost::{Error, ErrorKind, Family, Loop, TemplateArguments};
+use vertexcost::{Error, ErrorKind, Family, TemplateArguments};
 
 use crate::ipu::reference;
 
@@ -27,41 +27,52 @@ pub(super) const BROADCAST: Operations =
 pub struct InnerLoop {
     pub(super) input: ElementType,
     pub(super) result: ElementType,
-    elements: u64,
-    pub(super) cycles: u64,
+    /// An iteration takes 2 to this power of elements. Narrow figures let the compiler see that
+    /// products cannot overflow, and drop the checks.
+    width_bits: u8,
+    pub(super) cycles: u16,
     /// Each element pays its fraction of an iteration, after padding by all but one element.
     prorated: bool,
-    flops_per_element: u64,
+    flops_per_element: u8,
 }
 
 impl InnerLoop {
     #[inline(always)]
+    fn width(&self) -> u64 {
+        1 << (self.width_bits & 7)
+    }
+
+    #[inline(always)]
     fn run(&self, elements: Count) -> Count {
-        if self.prorated { self.run_prorated(elements) } else { self.run_whole(elements) }
+        if self.prorated {
+            std::hint::cold_path();
+            return self.run_prorated(elements);
+        }
+        self.run_whole(elements)
     }
 
     #[inline(always)]
     fn run_whole(&self, elements: Count) -> Count {
-        Loop::new(self.elements, self.cycles).cycles(elements)
+        elements.div_ceil(self.width()) * self.cycles
     }
 
     #[inline(always)]
     fn run_prorated(&self, elements: Count) -> Count {
-        (elements + (self.elements - 1)) * self.cycles / self.elements
+        (elements + (self.width() - 1)) * self.cycles / self.width()
     }
 
     /// The workers share one vector.
     #[inline(always)]
     pub(super) fn shared(
         &self,
-        [launch, worker]: [u64; 2],
+        [launch, worker]: [u8; 2],
         data: Vector<'_>,
         target: &Target,
     ) -> Result<Cost> {
         let (share, workers) = reference::share(data.size(), target)?;
         Ok(reference::start(target)?
             .term("launch", launch)
-            .term("worker setup", Count::new(workers) * worker)
+            .term("worker setup", workers * u64::from(worker))
             .term("loop", workers * self.run(share))
             .flops(data.size() * self.flops_per_element))
     }
@@ -119,7 +130,7 @@ impl Operations {
             Some(InnerLoop {
                 input,
                 result: if is_predicate { ElementType::Bool } else { input },
-                elements: elements.parse().ok()?,
+                width_bits: (0..8).find(|bits| Ok(1_u8 << bits) == elements.parse())?,
                 cycles: cycles.parse().ok()?,
                 prorated: spelling.ends_with('p'),
                 flops_per_element: flops.parse().ok()?,

@@ -13,7 +13,7 @@ use crate::ipu::reference;
 pub(super) struct ContinuousReduce<'v> {
     #[template(Reduction::parse(arguments)?)]
     reduction: &'v Reduction,
-    #[field("Input<Vector<{PartialsType}, ONE_PTR, 8>>", size = (charged + 1) * depth)]
+    #[field("Input<Vector<{PartialsType}, ONE_PTR, 8>>", size = out.size() * depth)]
     partials: Vector<'v>,
     #[field("{reduction.direction()}<Vector<{OutType}, ONE_PTR, 4>>", size = charged + 1)]
     out: Vector<'v>,

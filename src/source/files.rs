@@ -1,0 +1,281 @@
+//! The files that a user names, and the classes in them.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::class::{Class, Reader};
+use super::evaluate::Evaluator;
+use super::lexer::Place;
+use super::preprocess::{Preprocessor, read_text};
+use super::term::Term;
+use super::unit::{Entity, Unit};
+use super::value::{Scope, Value};
+use super::{drift, rust};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::base::input;
+use crate::base::spelling::is_identifier;
+use crate::model::{Codelet, TemplateName};
+
+/// The vertex classes of Poplar C++ files. The [module](super) has examples.
+#[derive(Debug)]
+pub struct Source {
+    files: Vec<PathBuf>,
+    units: Vec<Unit>,
+    defines: Vec<(String, Term)>,
+}
+
+impl Source {
+    /// Reads files, and the headers beside them that they include.
+    ///
+    /// # Errors
+    /// If a file cannot be read or preprocessed. A class that cannot be read fails only when it
+    /// is asked for.
+    pub fn read(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
+        Self::read_with(paths, [("", ""); 0])
+    }
+
+    /// The same, with values for names that the files leave open, such as `("ALIGN", "8")`.
+    ///
+    /// # Errors
+    /// As [`Source::read`].
+    pub fn read_with(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        defines: impl IntoIterator<Item = (impl Into<String>, impl ToString)>,
+    ) -> Result<Self> {
+        let files: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        let defines: Vec<_> =
+            defines.into_iter().map(|(name, to)| (name.into(), to.to_string())).collect();
+        Self::new(files, &defines, read_text)
+    }
+
+    /// As [`Source::read`], from text. Errors call it `name`, and headers are relative to that.
+    ///
+    /// # Errors
+    /// As [`Source::read`].
+    pub fn parse(text: &str, name: &str) -> Result<Self> {
+        Self::new(vec![name.into()], &[], |_| Ok(text.to_owned()))
+    }
+
+    fn new(
+        mut files: Vec<PathBuf>,
+        defines: &[(String, String)],
+        read: impl Fn(&Path) -> Result<String>,
+    ) -> Result<Self> {
+        let term = |(name, value): &(String, String)| match name.split('(').next() {
+            Some(head) if !head.is_empty() && is_identifier(head) => {
+                Ok((name.clone(), Term::parse(value)?))
+            }
+            _ => Err(Error::invalid(format!(
+                "cannot define `{}`; write NAME=VALUE, without a namespace",
+                excerpt(name)
+            ))),
+        };
+        let terms = defines.iter().map(term).collect::<Result<_>>()?;
+        let given = files.len();
+        let units = (0..given).map(|file| {
+            let path = files[file].clone();
+            let is_header = path
+                .extension()
+                .is_some_and(|end| end.to_ascii_lowercase().to_string_lossy().starts_with('h'));
+            let tokens = Preprocessor::new(&mut files, given, defines).run(file, &read(&path)?)?;
+            Unit::new(&tokens, is_header)
+                .map_err(|error| error.in_file(&input::name_of(&path), None))
+        });
+        Ok(Self { units: units.collect::<Result<_>>()?, files, defines: terms })
+    }
+
+    /// The names of the vertex classes, with their template parameters.
+    pub fn class_names(&self) -> Vec<String> {
+        self.classes().into_iter().map(|class| class.name).collect()
+    }
+
+    /// The codelet of a class, such as `Scale<half>`. Namespaces may be left out.
+    ///
+    /// # Errors
+    /// If there is no such class, or it cannot be read; the error names the line.
+    pub fn codelet(&self, name: &str) -> Result<Codelet> {
+        self.resolved(name)?.0.codelet()
+    }
+
+    /// Checks that `codelet` has the kind and the fields of the class of its name. `partial`, an
+    /// alignment that changes nothing, and a compact layout written as what it is on a Mk2, are
+    /// no difference.
+    ///
+    /// # Errors
+    /// If they differ, or as [`Source::codelet`].
+    pub fn check(&self, codelet: &Codelet) -> Result<()> {
+        let (class, place) = self.resolved(codelet.name())?;
+        match drift::difference(codelet, &class.codelet()?) {
+            Some(why) => Err(self.blame(Error::invalid(why).in_codelet(codelet.name()), place)),
+            None => Ok(()),
+        }
+    }
+
+    /// Every vertex class, in order of file and line.
+    pub(crate) fn classes(&self) -> Vec<Class> {
+        self.listed().into_iter().map(|listed| listed.2).collect()
+    }
+
+    /// The class with these template arguments, or if there are none, every class of the name.
+    pub(crate) fn select(&self, name: &str) -> Result<Vec<Class>> {
+        if name.contains('<') {
+            return Ok(vec![self.resolved(name)?.0]);
+        }
+        let full_name = self.find(name)?.1[0].full_name();
+        let is_it = |class: &Class| TemplateName::parse(&class.name).family == full_name;
+        let found: Vec<_> = self.classes().into_iter().filter(is_it).collect();
+        if found.is_empty() { Ok(vec![self.resolved(name)?.0]) } else { Ok(found) }
+    }
+
+    /// A Rust module with a struct, an estimator to fill in and a snapshot test for each class.
+    pub(crate) fn rust(&self, classes: &[Class]) -> Result<String> {
+        let parts = classes.iter().map(|class| {
+            let family = TemplateName::parse(&class.name).family;
+            let (unit, alike) = self.find(&family)?;
+            let is_instance = |name: &&String| {
+                self.find(&TemplateName::parse(name).family)
+                    .is_ok_and(|it| it.1[0].full_name() == family)
+            };
+            let instances = unit
+                .instantiations
+                .iter()
+                .filter(is_instance)
+                .map(|name| TemplateName::parse(name).arguments);
+            let primary = alike
+                .iter()
+                .rfind(|it| it.record().is_some_and(|it| it.pattern.is_none()))
+                .unwrap_or(&alike[0]);
+            let file = input::name_of(&self.files[primary.place.file]);
+            Ok(rust::Request {
+                class,
+                parameters: &primary.parameters,
+                instances: instances.collect(),
+                file,
+            })
+        });
+        rust::module(&parts.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn blame(&self, error: Error, place: Place) -> Error {
+        error.in_file(&input::name_of(&self.files[place.file]), Some(place.line))
+    }
+
+    fn listed(&self) -> Vec<(&Unit, &Entity, Class)> {
+        let (mut listed, mut seen) = (Vec::new(), HashSet::new());
+        for unit in &self.units {
+            let defined = unit
+                .globals
+                .values()
+                .flatten()
+                .filter(|it| it.record().is_some_and(|it| it.has_body && !it.bases.is_empty()));
+            let mut entities: Vec<_> = defined.collect();
+            entities.sort_by_key(|entity| entity.position);
+            for entity in entities {
+                let class = self.open(unit, entity);
+                // A header's classes come with each file that includes it.
+                let is_new = |class: &Class| {
+                    seen.insert((entity.place.file, entity.place.line, class.name.clone()))
+                };
+                listed.extend(class.filter(is_new).map(|class| (unit, entity, class)));
+            }
+        }
+        listed
+    }
+
+    /// A class with its template parameters open, but for those that are defined.
+    fn open(&self, unit: &Unit, entity: &Entity) -> Option<Class> {
+        let (evaluator, record) = (Evaluator::new(&self.units, &self.defines), entity.record()?);
+        let mut scope =
+            Scope { unit, namespace: &entity.namespace, bindings: Vec::new(), class: None };
+        for parameter in &entity.parameters {
+            let defined = evaluator.defined(&parameter.name, &scope).and_then(Result::ok);
+            scope
+                .bindings
+                .push((&parameter.name, defined.unwrap_or(Value::Open(parameter.name.clone()))));
+        }
+        let spelt =
+            |term| evaluator.argument(term, &scope).map_or("?".to_owned(), |it| it.to_string());
+        let arguments = match &record.pattern {
+            Some(pattern) => pattern.iter().map(spelt).collect(),
+            None => scope.bindings.iter().map(|binding| binding.1.to_string()).collect(),
+        };
+        let name = TemplateName { family: entity.full_name(), arguments }.to_string();
+        scope.class = Some((entity, record.members.len()));
+        Reader { evaluator: &evaluator, blame: &|error, place| self.blame(error, place) }
+            .class(name, &scope)
+    }
+
+    fn resolved(&self, name: &str) -> Result<(Class, Place)> {
+        let given = TemplateName::parse(name);
+        let (unit, alike) = self.find(&given.family)?;
+        let mut spelt = TemplateName { family: alike[0].full_name(), ..given };
+        for parameter in alike[0].parameters.iter().skip(spelt.arguments.len()) {
+            let Some(class) = self.defines.iter().rfind(|it| it.0 == parameter.name) else { break };
+            let evaluator = Evaluator::new(&self.units, &self.defines);
+            let scope =
+                Scope { unit, namespace: &alike[0].namespace, bindings: Vec::new(), class: None };
+            spelt.arguments.push(evaluator.argument(&class.1, &scope)?.to_string());
+        }
+        let terms = spelt.arguments.iter().map(|it| Term::parse(it)).collect::<Result<Vec<_>>>()?;
+        let evaluator = Evaluator::new(&self.units, &self.defines);
+        let outside =
+            Scope { unit, namespace: &alike[0].namespace, bindings: Vec::new(), class: None };
+        let arguments =
+            terms.iter().map(|term| evaluator.argument(term, &outside)).collect::<Result<Vec<_>>>();
+        let inside = arguments.and_then(|it| evaluator.instantiate(&alike, &it, &outside));
+        let inside = inside.map_err(|error| self.blame(error, alike[0].place))?;
+        let place = inside.class.map_or(alike[0].place, |class| class.0.place);
+        let reader =
+            Reader { evaluator: &evaluator, blame: &|error, place| self.blame(error, place) };
+        let no_vertex = || {
+            let message = format!(
+                "`{spelt}` does not derive from `Vertex`, `MultiVertex` or `SupervisorVertex`"
+            );
+            self.blame(Error::invalid(message), place)
+        };
+        Ok((reader.class(spelt.to_string(), &inside).ok_or_else(no_vertex)?, place))
+    }
+
+    /// The declarations and specialisations of one class.
+    fn find(&self, family: &str) -> Result<(&Unit, Vec<&Entity>)> {
+        let mut qualifiers: Vec<_> =
+            family.split("::").map(str::trim).filter(|it| !it.is_empty()).collect();
+        let name = qualifiers.pop().unwrap_or_default();
+        let mut found: Vec<_> = (self.units.iter())
+            .flat_map(|unit| unit.globals.get(name).into_iter().flatten().map(move |it| (unit, it)))
+            .filter(|(_, entity)| entity.record().is_some() && entity.is_within(&qualifiers))
+            .collect();
+        if found.iter().any(|it| it.1.namespace == qualifiers) {
+            found.retain(|it| it.1.namespace == qualifiers);
+        }
+        let defined: Vec<_> =
+            found.iter().filter(|it| it.1.record().is_some_and(|it| it.has_body)).collect();
+        let Some(&&(unit, first)) = defined.first() else {
+            let families: Vec<_> = self.listed().iter().map(|it| it.1.name.clone()).collect();
+            return Err(Error::unknown(
+                "vertex class",
+                family,
+                families.iter().map(String::as_str),
+            ));
+        };
+        let is_primary = |entity: &Entity| entity.record().is_some_and(|it| it.pattern.is_none());
+        let is_rival = |other: &Entity| {
+            other.namespace != first.namespace
+                || is_primary(first) && is_primary(other) && other.place != first.place
+        };
+        if let Some((_, rival)) = defined.iter().find(|it| is_rival(it.1)) {
+            let file = input::name_of(&self.files[rival.place.file]);
+            let message = format!(
+                "`{family}` could be `{}` here or `{}` at {file}:{}; give its namespace, or only one file",
+                first.full_name(),
+                rival.full_name(),
+                rival.place.line
+            );
+            return Err(self.blame(Error::new(ErrorKind::UnknownName, message), first.place));
+        }
+        // A primary template in a header has its specialisations in the file that includes it.
+        let count = |unit: &Unit| found.iter().filter(|it| std::ptr::eq(it.0, unit)).count();
+        let unit = found.iter().map(|it| it.0).max_by_key(|it| count(it)).unwrap_or(unit);
+        Ok((unit, found.iter().filter(|it| std::ptr::eq(it.0, unit)).map(|it| it.1).collect()))
+    }
+}

@@ -1,0 +1,63 @@
+//! Parses tokens with tree-sitter's grammar of C++, and traces its nodes back to their lines.
+
+use std::ops::ControlFlow;
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::lexer::{Place, Token};
+use crate::base::error::{Error, ErrorKind, Result};
+
+/// The parser reports once in 100 steps. Recovery from errors takes many more than C++ does.
+const REPORTS_PER_TOKEN: f64 = 0.5;
+
+pub(super) struct Parsed {
+    tree: Tree,
+    text: String,
+    /// Where each token starts in `text`, and where it came from.
+    places: Vec<(usize, Place)>,
+}
+
+impl Parsed {
+    pub(super) fn new(tokens: &[Token]) -> Result<Self> {
+        let (mut text, mut places) = (String::new(), Vec::with_capacity(tokens.len()));
+        for token in tokens {
+            places.push((text.len(), token.place));
+            text += &token.text;
+            text.push(' ');
+        }
+        let mut parser = Parser::new();
+        let language = parser.set_language(&tree_sitter_cpp::LANGUAGE.into());
+        language.map_err(|cause| Error::invalid(cause.to_string()))?;
+        let mut reports_left = 100 + (tokens.len() as f64 * REPORTS_PER_TOKEN) as u64;
+        let mut report = |_: &ParseState| {
+            reports_left = reports_left.saturating_sub(1);
+            if reports_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let options = ParseOptions::new().progress_callback(&mut report);
+        let mut read = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
+        let tree = parser.parse_with_options(&mut read, None, Some(options));
+        let not_cpp = || Error::new(ErrorKind::Syntax, "too little of this is C++ to read it");
+        Ok(Self { tree: tree.ok_or_else(not_cpp)?, text, places })
+    }
+
+    pub(super) fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    pub(super) fn text(&self, node: Node<'_>) -> &str {
+        self.text.get(node.byte_range()).unwrap_or_default().trim()
+    }
+
+    /// The number of the token that a node starts with.
+    pub(super) fn token(&self, node: Node<'_>) -> usize {
+        self.places.partition_point(|place| place.0 <= node.start_byte()).saturating_sub(1)
+    }
+
+    pub(super) fn place(&self, node: Node<'_>) -> Place {
+        self.places.get(self.token(node)).map(|place| place.1).unwrap_or_default()
+    }
+}
+
+pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).collect()
+}
