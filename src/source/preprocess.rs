@@ -117,7 +117,7 @@ impl<'a> Preprocessor<'a> {
                     !is_settled && (word.is("else") || self.holds(&word.text[2..], rest)?);
                 open.push(Condition { is_on: holds, is_settled: is_settled || holds });
             }
-            "endif" => drop(open.pop().ok_or_else(stray)?),
+            "endif" => _ = open.pop().ok_or_else(stray)?,
             "define" if is_on => self.macros.define(rest),
             "undef" if is_on => rest.iter().for_each(|name| self.macros.undefine(&name.text)),
             "include" if is_on => self.include(&spelt(rest), word.place.file, depth)?,
