@@ -37,6 +37,8 @@ spelled_enum! {
         WeakOrStatic = "weak_or_static",
         /// gcc's figure for an over-aligned frame on x86 can be short, and the code is not decoded.
         AlignmentUnchecked = "alignment_unchecked",
+        /// The function's frame and calls are those of a `.ci` file, and its code is not decoded.
+        CodeNotRead = "code_not_read",
     }
 }
 
@@ -61,7 +63,11 @@ impl ReasonKind {
             Self::CallsFromRelocations => {
                 "is assumed to make no call that lacks a relocation (through a pointer, to itself \
                  or within its section) and to stay within the compiler's figure, as this \
-                 architecture is not decoded; gcc's -fcallgraph-info=su gives proof"
+                 architecture is not decoded"
+            }
+            Self::CodeNotRead => {
+                "is assumed to be as its .ci file says, with no assembly and no replacement at \
+                 link time, as this architecture is not decoded"
             }
             Self::CallsUnknown => {
                 "is assumed to call only what annotations list, as a .su file has no calls; add \

@@ -26,7 +26,8 @@ fn every_kind_of_input_shows_the_same_obstacles() {
         let graph = graph(files);
         let sum_rows = graph.bound("sum_rows").unwrap();
         assert!(sum_rows.bytes() > Some(256), "{files}");
-        assert_eq!(sum_rows.verdict() == Verdict::Bounded, files.contains(".o"), "{files}");
+        let is_decoded = files.contains(".o") && !files.contains("i386");
+        assert_eq!(sum_rows.verdict() == Verdict::Bounded, is_decoded, "{files}");
         for (entry, reason) in [
             ("balance", (Recursion, "height")),
             ("dispatch", (IndirectCall, "dispatch")),
@@ -46,6 +47,7 @@ fn weak_evidence_gives_a_conditional_figure() {
     for (files, entry, kind) in [
         ("codelet-thumb.o", "balance", CallsFromRelocations),
         ("codelet-i386.o codelet-i386.su", "sum_rows", CallsFromRelocations),
+        ("codelet-i386.o codelet-i386.ci", "sum_rows", CodeNotRead),
         ("codelet-gcc.su", "sum_rows", CallsUnknown),
         ("codelet-gcc.ci", "sum_rows", AlignmentUnchecked),
         ("codelet.so", "sum_rows", LazyBinding),
@@ -74,7 +76,7 @@ fn what_compilers_leave_out_on_x86_64_is_counted() {
 #[test]
 fn pushed_argument_registers_on_arm_are_counted() {
     let bound = graph("traps-arm.o traps-arm.ci").bound("variadic").unwrap();
-    assert_eq!((bound.verdict(), bound.path()[0].bytes()), (Verdict::Bounded, Some(32)));
+    assert_eq!((bound.verdict(), bound.path()[0].bytes()), (Verdict::Conditional, Some(32)));
 }
 
 #[test]

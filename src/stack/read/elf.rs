@@ -202,9 +202,11 @@ impl<'a> Reader<'a> {
         if self.image.machine == elf::EM_PPC64 {
             node.red_zone = 288;
         }
-        if known.graphs.is_empty() {
-            node.assumptions.push(ReasonKind::CallsFromRelocations);
-        } else if self.image.machine == elf::EM_386 {
+        node.assumptions.push(match known.graphs.is_empty() {
+            true => ReasonKind::CallsFromRelocations,
+            false => ReasonKind::CodeNotRead,
+        });
+        if self.image.machine == elf::EM_386 && !known.graphs.is_empty() {
             let Range { start, end } = function.parts[0];
             let mut code = self.image.bytes_at(start).windows(2).take((end - start) as usize);
             // `and $imm, %esp`
