@@ -1,12 +1,11 @@
-//! Opens a file or standard input as UTF-8 text.
+//! Opens a file or standard input. Every reader does so here, which keeps outputs off its file.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use crate::base::error::{Error, Result};
+use crate::base::ledger;
 
 /// What errors call the input at `path`.
 pub(crate) fn name_of(path: &Path) -> String {
@@ -15,12 +14,20 @@ pub(crate) fn name_of(path: &Path) -> String {
 
 pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     if path == Path::new("-") {
+        ledger::reads(path)?;
         return Ok(Box::new(io::stdin()));
     }
-    Ok(Box::new(File::open(path).map_err(|cause| Error::io(&cause, &name_of(path)))?))
+    Ok(Box::new(open_file(path)?))
+}
+
+/// For a reader that seeks, and so treats `-` apart.
+pub(crate) fn open_file(path: &Path) -> Result<File> {
+    ledger::reads(path)?;
+    File::open(path).map_err(|cause| Error::io(&cause, &name_of(path)))
 }
 
 /// Decodes by the byte order mark, if there is one.
+#[cfg(any(feature = "files", feature = "source"))]
 pub(crate) fn decoded(bytes: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }

@@ -6,8 +6,10 @@ pub(crate) mod count;
 #[cfg(any(feature = "binary", feature = "stack"))]
 pub(crate) mod demangle;
 pub(crate) mod entries;
-#[cfg(any(feature = "files", feature = "source"))]
+#[cfg(any(feature = "binary", feature = "files", feature = "source"))]
 pub(crate) mod input;
+#[cfg(any(feature = "binary", feature = "files", feature = "source"))]
+pub(crate) mod ledger;
 pub(crate) mod number;
 pub(crate) mod record;
 pub(crate) mod spelling;

@@ -1,7 +1,6 @@
 //! All the kernels of one file.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -15,6 +14,7 @@ use super::piece::{Piece, Uncompiled};
 use super::span::Span;
 use super::survey::Survey;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::input;
 
 /// The GPU kernels of a shared library, program, archive, object, bundle, fatbin or cubin.
 ///
@@ -77,10 +77,11 @@ impl Reader {
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Library> {
         let path = path.as_ref();
         if path == Path::new("-") {
-            return self.read_pipe("<stdin>", std::io::stdin().lock());
+            return self.read_pipe("<stdin>", input::open(path)?);
         }
         let name = path.display().to_string();
-        let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
+        let opened = input::open_file(path)?;
+        let opened = opened.metadata().map(|facts| (facts, opened));
         match opened.map_err(|cause| Error::io(&cause, &name))? {
             (facts, file) if facts.is_file() => {
                 self.library(&name, Span::of_file(&Mutex::new(file), facts.len()))

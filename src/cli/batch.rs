@@ -47,7 +47,12 @@ impl Batch {
             output.csv_line(&COLUMNS.map(Value::from))?;
         }
         let mut failures = 0_u64;
+        // A file is checked to its end whoever listens, but a pipe may have none.
+        let has_end = self.samples.samples.is_file();
         for sample in &mut samples {
+            if output.is_closed() && !has_end {
+                break;
+            }
             let estimated = match &sample {
                 Ok(sample) => sample.estimate().map(|estimate| print(sample, &estimate, output)),
                 Err(error) => Err(error.clone()),

@@ -1,9 +1,9 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::options::{Samples, Targeting, keep_input};
+use super::options::{Samples, Targeting};
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
-use crate::file::{write_calibration, write_whole};
+use crate::file::{plan_outputs, write_calibration, write_whole};
 use crate::study::{Calibrator, Loss};
 
 /// Fit overheads, term scales and the target's parameters to measurements
@@ -41,7 +41,7 @@ pub(super) struct Calibrate {
 
 impl Calibrate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        keep_input(&self.samples.samples, self.output.iter().chain(&self.plot))?;
+        plan_outputs(self.output.iter().chain(&self.plot))?;
         let samples = self.samples.measurements(registry, self.targeting.read(registry)?)?;
         let calibrator = (Calibrator::new().with_loss(self.loss).with_folds(self.folds))
             .with_overhead(!self.no_overhead)
@@ -54,9 +54,6 @@ impl Calibrate {
         if let Some(path) = &self.output {
             write_calibration(path, fit.calibration())?;
         }
-        match self.output.as_deref() == Some(Path::new("-")) {
-            true => Ok(()),
-            false => output.report(&fit),
-        }
+        output.report(&fit)
     }
 }

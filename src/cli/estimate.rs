@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use super::budget::Limits;
-use super::options::{Estimating, keep_input};
+use super::options::Estimating;
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
-use crate::file::{profile_graph, write_whole};
+use crate::file::{plan_outputs, profile_graph, write_whole};
 
 /// Profile a graph: its cycles, time, FLOPs and memory, and where they go
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub(super) struct Estimate {
 
 impl Estimate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        keep_input(&self.graph, self.html.iter().chain(&self.trace))?;
+        plan_outputs(self.html.iter().chain(&self.trace))?;
         let registry = &self.estimating.registry(registry)?;
         let profile =
             profile_graph(&self.graph, registry, self.estimating.target(registry)?.as_ref())?;

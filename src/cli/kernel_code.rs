@@ -1,9 +1,8 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::options::keep_input;
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
-use crate::file::{assemble_kernel_code, read_kernel_code, write_whole};
+use crate::file::{assemble_kernel_code, plan_outputs, read_kernel_code, write_whole};
 use crate::gpu;
 
 /// Assemble or print an AMD kernel's amd_kernel_code_t header
@@ -51,7 +50,7 @@ impl KernelCode {
     pub(super) fn run(self, _registry: &Registry, output: &mut Output) -> Outcome {
         match self.action {
             Action::Assemble { text, arch, wave_size, cu_mode, output_file } => {
-                keep_input(&text, [&output_file])?;
+                plan_outputs([&output_file])?;
                 let mut defaults = gpu::KernelCode::new(arch.parse()?)?;
                 if let Some(threads) = wave_size {
                     defaults = defaults.with_wave_size(threads)?;
@@ -62,11 +61,7 @@ impl KernelCode {
                 let code = assemble_kernel_code(&text, defaults)?;
                 write_whole(&output_file, code.as_bytes())?;
                 let wants_fields = output.is_json() || output.is_csv();
-                if wants_fields && output_file != Path::new("-") {
-                    output.report(&code)
-                } else {
-                    Ok(())
-                }
+                if wants_fields { output.report(&code) } else { Ok(()) }
             }
             Action::Print { bin } => output.report(&read_kernel_code(&bin)?),
         }

@@ -33,6 +33,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::output::{Format, Outcome, Output};
+use crate::base::ledger;
 use crate::cost::Registry;
 
 /// Estimates the cycles of IPU codelets, GPU kernels and CPU loops.
@@ -109,6 +110,8 @@ pub fn run(registry: &Registry) -> ExitCode {
     let Arguments { json, csv, command } = Arguments::parse();
     let mut output =
         Output::new(csv.map_or(if json { Format::Json } else { Format::Text }, Format::Csv));
-    let outcome = command.run(registry, &mut output);
-    output.finish(outcome)
+    ledger::during(|| {
+        let outcome = command.run(registry, &mut output);
+        output.finish(outcome)
+    })
 }

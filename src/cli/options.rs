@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::output::{Failure, complain, note};
 use crate::base::error::{Error, Result, excerpt};
@@ -127,18 +127,5 @@ pub(super) fn note_ignored_columns(reader: &SampleReader<'_>) {
     let columns: Vec<_> = reader.ignored_columns().map(excerpt).collect();
     if !columns.is_empty() {
         note(&format_args!("these columns were not used: `{}`", columns.join("`, `")));
-    }
-}
-
-/// Refuses to write a result over the file that it is made from.
-pub(super) fn keep_input<'a>(
-    input: &Path,
-    outputs: impl IntoIterator<Item = &'a PathBuf>,
-) -> Result<()> {
-    let Some(read) = input.canonicalize().ok().filter(|read| read.is_file()) else { return Ok(()) };
-    match outputs.into_iter().find(|output| output.canonicalize().is_ok_and(|it| it == read)) {
-        Some(output) => Err(Error::invalid("this is the input; write the result to another file")
-            .in_file(&output.to_string_lossy(), None)),
-        None => Ok(()),
     }
 }

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use crate::base::error::{Error, ErrorKind};
+use crate::base::ledger;
 use crate::report::{csv, printable};
 
 /// How a command ended.
@@ -48,8 +49,39 @@ pub(super) fn note(message: &dyn Display) {
 }
 
 pub(super) struct Output {
-    stdout: BufWriter<StdoutLock<'static>>,
+    stdout: BufWriter<Stdout>,
     format: Format,
+}
+
+/// Drops what nobody will read, so that a command still gets to its checks and their exit status.
+struct Stdout {
+    lock: StdoutLock<'static>,
+    /// Whether the reader, such as `head`, has all that it wants.
+    is_closed: bool,
+}
+
+impl Stdout {
+    fn unless_closed(
+        &mut self,
+        act: impl FnOnce(&mut StdoutLock<'static>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if self.is_closed || ledger::is_stdout_taken() {
+            return Ok(());
+        }
+        let done = act(&mut self.lock);
+        self.is_closed = done.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::BrokenPipe);
+        if self.is_closed { Ok(()) } else { done }
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.unless_closed(|out| out.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.unless_closed(Write::flush)
+    }
 }
 
 /// How results are printed.
@@ -63,7 +95,13 @@ pub(super) enum Format {
 
 impl Output {
     pub(super) fn new(format: Format) -> Self {
-        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout().lock()), format }
+        let stdout = Stdout { lock: io::stdout().lock(), is_closed: false };
+        Self { stdout: BufWriter::with_capacity(1 << 16, stdout), format }
+    }
+
+    /// Whether the reader has gone. What is printed after that is dropped.
+    pub(super) fn is_closed(&self) -> bool {
+        self.stdout.get_ref().is_closed
     }
 
     pub(super) fn is_json(&self) -> bool {
@@ -116,8 +154,6 @@ impl Output {
         let status = match outcome.and(flushed.map_err(Failure::Write)) {
             Ok(()) => 0,
             Err(Failure::Check) => 1,
-            // The reader, such as `head`, has all that it wants.
-            Err(Failure::Write(error)) if error.kind() == io::ErrorKind::BrokenPipe => 0,
             Err(Failure::Write(error)) => {
                 complain(&format_args!("cannot write the output: {error}"));
                 1

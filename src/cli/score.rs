@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use super::options::{Estimating, Samples, keep_input};
+use super::options::{Estimating, Samples};
 use super::output::{Outcome, Output, check, complain};
 use crate::cost::Registry;
-use crate::file::write_whole;
+use crate::file::{plan_outputs, write_whole};
 use crate::study::score;
 
 /// Compare estimates with measurements: mean, median and worst error
@@ -26,7 +26,7 @@ pub(super) struct Score {
 
 impl Score {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
-        keep_input(&self.samples.samples, &self.plot)?;
+        plan_outputs(&self.plot)?;
         let registry = self.estimating.registry(registry)?;
         let score =
             score(&self.samples.measurements(&registry, self.estimating.target(&registry)?)?)?;

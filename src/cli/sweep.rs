@@ -4,7 +4,7 @@ use super::options::Calibrating;
 use super::output::{Outcome, Output, check};
 use crate::base::error::Result;
 use crate::cost::Registry;
-use crate::file::{find_target, write_whole};
+use crate::file::{find_target, plan_outputs, write_whole};
 
 /// Show a codelet's cost over ranges of parameters and targets
 #[derive(clap::Args)]
@@ -33,6 +33,7 @@ pub(super) struct Sweep {
 
 impl Sweep {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
+        plan_outputs(&self.plot)?;
         let mut targets = self
             .target
             .iter()

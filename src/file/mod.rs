@@ -21,7 +21,7 @@ pub use calibration::{parse_calibration, read_calibration, write_calibration};
 pub(crate) use graph::profile_graph;
 pub use graph::{parse_graph, read_graph};
 pub(crate) use kernel_code::{assemble_kernel_code, read_kernel_code};
-pub(crate) use output::write_whole;
+pub(crate) use output::{plan_outputs, write_whole};
 pub use samples::{DecimalMark, SampleReader};
 pub use saved::{parse_result, read_result};
 #[cfg(feature = "stack")]

@@ -4,6 +4,8 @@ mod docs;
 mod estimate;
 mod limits;
 mod mistakes;
+#[cfg(unix)]
+mod outputs;
 mod page;
 mod parameters;
 mod saved_forms;
