@@ -77,7 +77,7 @@ impl<'a> Space<'a> {
                 Some(bound) if *view != View::Number => {
                     quote!(::std::ops::Bound::Included(::vertexcost::Count::from(#bound).get()?))
                 }
-                _ => quote!(::std::ops::Bound::Unbounded),
+                _ => quote!(::std::ops::Bound::<u64>::Unbounded),
             };
             let (min, max) = (bound(&options.min), bound(&options.max));
             let parameter =
