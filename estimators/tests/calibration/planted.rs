@@ -244,3 +244,28 @@ fn many_parameters_are_fitted_to_the_noise() {
     assert!(fit.before().mean_error_percent() > 15.0, "{fit}");
     assert!(fit.score(&samples[60..]).unwrap().mean_error_percent() < 2.5, "{fit}");
 }
+
+#[test]
+fn many_samples_are_each_estimated_few_times_and_all_count() {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    static ESTIMATES: AtomicUsize = AtomicUsize::new(0);
+    const SAMPLES: usize = 4000;
+    let counted = model("Counted", |a, b, target| {
+        ESTIMATES.fetch_add(1, Relaxed);
+        let [rate, latency, bandwidth] = ROOFLINE.map(|name| target.parameter(name).unwrap());
+        Ok(Cost::new().overlap([("compute", a / rate), ("memory", latency + b / bandwidth)]))
+    });
+    let (target, planted, mut noise) = (machine(DEFAULTS), [0.7, 900.0, 2.5], noise(2));
+    let draw = |_| {
+        let [a, b] = [noise(), noise()].map(|at| (12.0 + 6.0 * at).exp2() as u64);
+        let cycles = overlapped(planted, a as f64, b as f64) * (1.0 + 0.05 * noise());
+        sample(&counted, &target, [a, b], cycles)
+    };
+    let fit = quick().with_scales(false).fit(&Vec::from_iter((0..SAMPLES).map(draw))).unwrap();
+    assert!(ESTIMATES.load(Relaxed) < 200 * SAMPLES, "{ESTIMATES:?}");
+    for (name, planted) in ROOFLINE.into_iter().zip(planted) {
+        assert_near(&fit, name, planted, 0.015);
+    }
+    // From 300 samples it would be 0.25%.
+    assert!(fitted(&fit, "rate").uncertainty().unwrap() < 0.001 * planted[0], "{fit}");
+}

@@ -103,7 +103,7 @@ fn common_target(samples: &[Sample]) -> Result<&Target> {
 }
 
 fn fitted_values(problem: &Problem<'_>) -> Result<Vec<FittedValue>> {
-    let solver = Solver::solve(problem, &problem.rows)?;
+    let solver = Solver::solve(problem)?;
     let errors = solver.standard_errors()?;
     let values = problem.unknowns.iter().enumerate().map(|(place, unknown)| {
         let (position, is_identified) = (solver.positions[place], solver.free.contains(&place));
@@ -157,7 +157,7 @@ fn folds<'a>(problem: &Problem<'a>, most: usize) -> Vec<Vec<Row<'a>>> {
         return Vec::new();
     }
     let mut rows = problem.rows.clone();
-    rows.sort_by(|a, b| a.codelet.cmp(&b.codelet).then(a.uncalibrated.total_cmp(&b.uncalibrated)));
+    rows.sort_by(Row::by_cost);
     let alike = || rows.chunk_by(|a, b| (a.codelet, a.uncalibrated) == (b.codelet, b.uncalibrated));
     let mut folds = vec![Vec::new(); alike().count().min(most)];
     alike().zip((0..folds.len()).cycle()).for_each(|(rows, fold)| folds[fold].extend(rows));
@@ -175,10 +175,8 @@ fn cross_validate(
     for (problem, folds) in problems.iter().zip(folds).filter(|(_, folds)| folds.len() > 1) {
         for (position, held_out) in folds.iter().enumerate() {
             let others = [folds[..position].concat(), folds[position + 1..].concat()].concat();
-            let solver = Solver::solve(problem, &others)?;
-            for (row, cycles) in
-                held_out.iter().zip(problem.predictions(held_out, &solver.positions)?)
-            {
+            let positions = Solver::fold(problem, &others)?;
+            for (row, cycles) in held_out.iter().zip(problem.predictions(held_out, &positions)?) {
                 let prediction = predictions[row.index].clone();
                 let predicted = prediction.observed() * cycles.round() / row.observed;
                 predictions[row.index] = prediction.predicting(predicted);

@@ -13,6 +13,8 @@ use crate::study::Sample;
 use crate::target::Target;
 
 const MOST_UNKNOWNS: usize = 500;
+/// The rows that a search takes: in all, for each unknown, and of each codelet, at the least.
+const SEARCHED_ROWS: [usize; 3] = [300, 6, 24];
 /// The factors that a parameter is tried at, to see whether a sample depends on it.
 const PROBES: [f64; 5] = [0.9, 0.25, 4.0, 1.0 / 64.0, 64.0];
 /// Wide enough to step over the rounding of terms and the corners of overlapping resources.
@@ -48,6 +50,11 @@ impl<'a> Row<'a> {
             uncalibrated: estimate.unrounded_cycles(),
             codelet: 0,
         })
+    }
+
+    /// Each codelet's rows together, the cheapest first.
+    pub(super) fn by_cost(&self, other: &Self) -> std::cmp::Ordering {
+        self.codelet.cmp(&other.codelet).then(self.uncalibrated.total_cmp(&other.uncalibrated))
     }
 
     pub(super) fn cost(&self, target: &Target) -> Result<Cost> {
@@ -174,6 +181,22 @@ impl<'a> Problem<'a> {
         }
         let passes = Cell::new(0);
         Ok(Self { rows, unknowns, parameters, loss: options.loss, target, codelets, passes })
+    }
+
+    /// Some of `rows`, spread over each codelet's costs, if they are more than a search needs.
+    pub(super) fn thinned(&self, rows: &[Row<'a>]) -> Option<Vec<Row<'a>>> {
+        let [in_all, per_unknown, per_codelet] = SEARCHED_ROWS;
+        let wanted = in_all.max(per_unknown * self.unknowns.len());
+        if self.parameters == 0 || rows.len() <= wanted + wanted / 4 {
+            return None;
+        }
+        let mut sorted = rows.to_vec();
+        sorted.sort_by(Row::by_cost);
+        let codelets = sorted.chunk_by(|a, b| a.codelet == b.codelet).flat_map(|own| {
+            let kept = (wanted * own.len() / rows.len()).max(per_codelet).min(own.len());
+            (0..kept).map(move |at| own[at * (own.len() - 1) / (kept - 1).max(1)])
+        });
+        Some(codelets.collect())
     }
 
     /// The work so far: how many times a set of rows has been costed.

@@ -9,6 +9,10 @@ const MOST_STEPS: usize = 60;
 const MOST_SEARCHES: usize = 4;
 /// A restart that is not ahead after these steps is given up.
 const RESTART_STEPS: usize = 10;
+/// After a search on few of the rows, the steps on all of them: of the fit, and of one that only
+/// puts it to the test, by a fold or by the loss of an unknown.
+const REFINING_STEPS: usize = 16;
+const TESTING_STEPS: usize = 3;
 /// What a restart must gain, in variances. Less could be the luck of the noise.
 const CLEAR_GAIN: f64 = 4.0;
 /// Divided by the parameters, the passes that restarts may always take: a small fit is cheap.
@@ -34,11 +38,58 @@ pub(super) struct Solver<'a> {
     misfit: f64,
     /// The variance of one row's error, which weighs the defaults against the rows.
     variance: f64,
+    /// The rows for each one that was searched on. A gain counts only as it would on those.
+    thinning: f64,
 }
 
 impl<'a> Solver<'a> {
-    /// Fits `rows`, which are some or all of the problem's.
-    pub(super) fn solve(problem: &'a Problem<'a>, rows: &'a [Row<'a>]) -> Result<Self> {
+    /// Fits all the problem's rows.
+    pub(super) fn solve(problem: &'a Problem<'a>) -> Result<Self> {
+        let Some(mut solver) = Self::from_few(problem, &problem.rows, REFINING_STEPS)? else {
+            return Self::explore(problem, &problem.rows)?.pared();
+        };
+        // A resource may bind only in rows that were left out.
+        if solver.search() {
+            solver.descend(REFINING_STEPS, true)?;
+        }
+        solver.pared()
+    }
+
+    /// The positions that fit some of its rows, to predict the others by.
+    pub(super) fn fold(problem: &'a Problem<'a>, rows: &'a [Row<'a>]) -> Result<Vec<f64>> {
+        Ok(match Self::from_few(problem, rows, TESTING_STEPS)? {
+            Some(solver) => solver.positions,
+            None => Self::explore(problem, rows)?.pared()?.positions,
+        })
+    }
+
+    /// Finding the right valley takes thousands of passes but few rows, and going down it the
+    /// reverse. `None` if the rows are few already, or an estimator refuses what those suggest.
+    fn from_few(
+        problem: &'a Problem<'a>,
+        rows: &'a [Row<'a>],
+        steps: usize,
+    ) -> Result<Option<Self>> {
+        let Some(few) = problem.thinned(rows) else { return Ok(None) };
+        let Solver { positions, free, .. } = Solver::explore(problem, &few)?;
+        let thinning = rows.len() as f64 / few.len() as f64;
+        let mut solver = Self { thinning, ..Self::at(problem, rows, positions, free) };
+        if solver.misfit.is_infinite() {
+            return Ok(None);
+        }
+        solver.descend(steps, true)?;
+        Ok(Some(solver))
+    }
+
+    /// Puts back at its default whatever the rows do not identify.
+    fn pared(mut self) -> Result<Self> {
+        self.restore_unidentified()?;
+        self.restore_mimics()?;
+        Ok(self)
+    }
+
+    /// The best minimum that can be found from the defaults.
+    fn explore(problem: &'a Problem<'a>, rows: &'a [Row<'a>]) -> Result<Self> {
         let defaults = problem.unknowns.iter().map(|it| it.clamp(0.0)).collect();
         let mut solver = Self::at(problem, rows, defaults, Vec::new());
         let all = 0..problem.unknowns.len();
@@ -58,8 +109,6 @@ impl<'a> Solver<'a> {
                 solver.escape(work)?;
             }
         }
-        solver.restore_unidentified()?;
-        solver.restore_mimics()?;
         Ok(solver)
     }
 
@@ -71,7 +120,7 @@ impl<'a> Solver<'a> {
     ) -> Self {
         let misfit = problem.misfit(rows, &positions);
         let variance = (misfit / rows.len() as f64).clamp(LEAST_NOISE * LEAST_NOISE, 0.01);
-        Self { problem, rows, positions, free, misfit, variance }
+        Self { problem, rows, positions, free, misfit, variance, thinning: 1.0 }
     }
 
     fn pull(&self, place: usize) -> f64 {
@@ -159,7 +208,9 @@ impl<'a> Solver<'a> {
             if learns_noise {
                 self.learn_noise(&local);
             }
-            if gain.unwrap_or(0.0) < 0.01 * self.variance && self.variance > 0.8 * before {
+            if gain.unwrap_or(0.0) < 0.01 * self.thinning * self.variance
+                && self.variance > 0.8 * before
+            {
                 break;
             }
             damping = damping.min(1.0);
@@ -312,7 +363,7 @@ impl<'a> Solver<'a> {
             if trial.misfit.is_infinite() {
                 return Ok(false);
             }
-            trial.descend(MOST_STEPS, false)?;
+            trial.descend(if self.thinning > 1.0 { TESTING_STEPS } else { MOST_STEPS }, false)?;
         }
         let is_as_good = trial.misfit <= self.misfit + 2.0 * self.variance;
         if is_as_good {
