@@ -79,6 +79,8 @@ pub mod binary;
 
 pub mod graph;
 
+pub mod network;
+
 pub mod study;
 
 pub mod gate;

@@ -1,7 +1,8 @@
 //! Finds cost models by name.
 
+use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use super::family::nearest_family;
 use super::{Calibration, CostModel, Estimator, Family};
@@ -35,6 +36,8 @@ pub struct Registry {
     calibration: Option<Calibration>,
     /// The name of the model that costs stated work.
     work_model: Option<String>,
+    /// What higher floors register, such as lowerings, whose types this one cannot name.
+    attachments: Vec<Arc<dyn Any + Send + Sync>>,
     /// By each spelling that was asked for. All spellings of a name share one codelet.
     instantiated: RwLock<HashMap<String, CostModel>>,
 }
@@ -93,6 +96,7 @@ impl Registry {
             families: self.families.clone(),
             calibration: Some(calibration.clone()),
             work_model: self.work_model.clone(),
+            attachments: self.attachments.clone(),
             instantiated: RwLock::default(),
         };
         for name in calibration.codelet_names() {
@@ -109,6 +113,16 @@ impl Registry {
     #[cfg(feature = "files")]
     pub(crate) fn adjust(&self, target: &Target) -> Result<Target> {
         self.calibration.as_ref().map_or(Ok(target.clone()), |fitted| fitted.adjust(target))
+    }
+
+    pub(crate) fn attach<T: Any + Send + Sync>(&mut self, attachment: T) -> &mut Self {
+        self.attachments.push(Arc::new(attachment));
+        self
+    }
+
+    /// The attachments of one type, the latest first.
+    pub(crate) fn attached<T: Any>(&self) -> impl Iterator<Item = &T> {
+        self.attachments.iter().rev().filter_map(|attachment| attachment.downcast_ref())
     }
 
     /// The families in name order. A codelet that was added by itself is a family of one.
@@ -251,6 +265,7 @@ impl Clone for Registry {
             families: self.families.clone(),
             calibration: self.calibration.clone(),
             work_model: self.work_model.clone(),
+            attachments: self.attachments.clone(),
             instantiated: RwLock::new(instantiated),
         }
     }

@@ -11,6 +11,7 @@ mod fit;
 pub(crate) mod gpu;
 #[cfg(feature = "binary")]
 pub(crate) mod kernels;
+mod network;
 #[cfg(feature = "report")]
 mod page;
 #[cfg(feature = "report")]

@@ -3,10 +3,10 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use super::progress::Progress;
 use super::sweep::Sweep;
 use super::{Observation, Sample};
 use crate::base::error::{Error, Result};
+use crate::base::progress::Progress;
 
 /// Long enough to hide the cost of reading the clock, and short enough that many batches run
 /// between two interrupts.

@@ -5,7 +5,6 @@ mod audit;
 mod axis;
 mod calibrate;
 mod measure;
-mod progress;
 mod sample;
 mod score;
 pub(crate) mod sweep;

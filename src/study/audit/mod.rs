@@ -11,8 +11,8 @@ use std::collections::BTreeSet;
 
 pub use finding::{AuditReport, Finding, FindingKind};
 
-use super::progress::Progress;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::progress::Progress;
 use crate::base::record::FORMAT;
 use crate::cost::{CostModel, Registry};
 use crate::target::Target;

@@ -17,10 +17,10 @@ pub use self::loss::Loss;
 pub use self::options::Calibrator;
 use self::problem::{Problem, Row};
 use self::solver::Solver;
-use super::progress::Progress;
 use super::score::no_samples;
 use super::{Sample, Score, score};
 use crate::base::error::{Error, Result};
+use crate::base::progress::Progress;
 use crate::cost::{Calibration, CalibrationTable};
 use crate::target::Target;
 

@@ -1,11 +1,11 @@
 //! A progress bar for long work.
 
 /// Draws on standard error if that is a terminal, and is cleared when it is dropped.
-pub(super) struct Progress(#[cfg(feature = "progress")] indicatif::ProgressBar);
+pub(crate) struct Progress(#[cfg(feature = "progress")] indicatif::ProgressBar);
 
 #[cfg(feature = "progress")]
 impl Progress {
-    pub(super) fn new(label: &str, steps: u64, is_wanted: bool) -> Self {
+    pub(crate) fn new(label: &str, steps: u64, is_wanted: bool) -> Self {
         use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
         if !is_wanted {
             return Self(ProgressBar::hidden());
@@ -19,22 +19,22 @@ impl Progress {
         Self(bar)
     }
 
-    pub(super) fn lengthen(&self, steps: u64) {
+    pub(crate) fn lengthen(&self, steps: u64) {
         self.0.inc_length(steps);
     }
 
-    pub(super) fn advance(&self) {
+    pub(crate) fn advance(&self) {
         self.0.inc(1);
     }
 }
 
 #[cfg(not(feature = "progress"))]
 impl Progress {
-    pub(super) fn new(_: &str, _: u64, _: bool) -> Self {
+    pub(crate) fn new(_: &str, _: u64, _: bool) -> Self {
         Self()
     }
 
-    pub(super) fn lengthen(&self, _: u64) {}
+    pub(crate) fn lengthen(&self, _: u64) {}
 
-    pub(super) fn advance(&self) {}
+    pub(crate) fn advance(&self) {}
 }

@@ -1,0 +1,87 @@
+//! The memory that a network needs at each layer.
+
+use serde::Serialize;
+
+use super::plan::tiles_of;
+use super::planning::Planned;
+use super::schedule::Schedule;
+use crate::base::count::Count;
+use crate::base::error::Result;
+use crate::base::record::record;
+use crate::target::Target;
+
+record! {
+    /// The memory of a network at its fullest layer. Code, padding and an allocator's waste are
+    /// not counted.
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+    pub struct PeakMemory {
+        /// The layer.
+        layer: String => &str,
+        /// All that is in use there.
+        bytes: u64,
+        /// The weights, which are always there.
+        weight_bytes: u64,
+        /// The tensors that the layer reads and writes, or that a later one reads.
+        activation_bytes: u64,
+        /// What the layer's plan needs besides.
+        temporary_bytes: u64,
+        /// On a tile machine, the most on one tile at any layer, with tensors spread evenly.
+        tile_bytes: Option<u64>,
+        /// What the target has, if it says.
+        capacity_bytes: Option<u64>,
+        /// Whether the network fits, if the target says.
+        fits: Option<bool>,
+    }
+}
+
+/// The peak, and the bytes in use at each layer.
+pub(super) fn memory(
+    schedule: &Schedule,
+    plans: &[Planned],
+    target: &Target,
+) -> Result<(PeakMemory, Vec<u64>)> {
+    let Schedule { tensors, nodes, .. } = schedule;
+    // The first and last layer of each tensor. A result that nothing reads stays to the end.
+    let mut lives = vec![None; tensors.len()];
+    for (at, node) in nodes.iter().enumerate() {
+        node.inputs.iter().for_each(|id| lives[id.0].get_or_insert((at, at)).1 = at);
+        node.outputs.iter().for_each(|id| lives[id.0] = Some((at, nodes.len())));
+    }
+    for id in &schedule.outputs {
+        lives[id.0].iter_mut().for_each(|life| life.1 = nodes.len());
+    }
+    let mut weights = Count::ZERO;
+    let mut changes = vec![[Count::ZERO; 2]; nodes.len() + 1];
+    for (tensor, life) in tensors.iter().zip(lives) {
+        match life {
+            _ if tensor.is_weight() && life.is_some() => weights += tensor.bytes(),
+            Some((first, last)) => {
+                changes[first][0] += tensor.bytes();
+                changes[last][1] += tensor.bytes();
+            }
+            None => {}
+        }
+    }
+    let mut peak = PeakMemory { weight_bytes: weights.get()?, ..PeakMemory::default() };
+    let (mut live, mut by_layer, mut tile_bytes) = (Count::ZERO, Vec::new(), Count::ZERO);
+    for ((node, planned), [born, dead]) in nodes.iter().zip(plans).zip(changes) {
+        live += born;
+        let plans = || planned.moves.iter().chain([&planned.plan]);
+        let temporary_bytes = plans().map(|plan| plan.temporary_bytes).max().unwrap_or(0);
+        let on_tile = plans().map(|plan| plan.tile_temporary_bytes).max().unwrap_or(0);
+        let bytes = (weights + live + temporary_bytes).get()?;
+        tile_bytes = tile_bytes.max((weights + live).div_ceil(tiles_of(target)) + on_tile);
+        if bytes > peak.bytes {
+            let (layer, activation_bytes) = (node.name.clone(), live.get()?);
+            peak = PeakMemory { layer, bytes, activation_bytes, temporary_bytes, ..peak };
+        }
+        by_layer.push(bytes);
+        live -= dead;
+    }
+    if let Ok(machine) = target.tile_machine() {
+        peak.tile_bytes = Some(tile_bytes.get()?);
+        peak.capacity_bytes = Some((Count::new(machine.memory_bytes()) * machine.tiles()).get()?);
+        peak.fits = Some(tile_bytes <= machine.memory_bytes());
+    }
+    Ok((peak, by_layer))
+}

@@ -1,0 +1,32 @@
+//! Whole networks: operations on shaped tensors, and what they cost on a target.
+//!
+//! A [`Network`] names no target. A [`Lowering`] turns each of its layers into a [`Plan`] of
+//! vertices, and [`Network::profile`] adds the plans up. `docs/networks.md` tells the rest.
+
+mod build;
+mod function;
+mod layer;
+mod liveness;
+mod lowering;
+mod net;
+mod operation;
+mod plan;
+mod planning;
+mod profile;
+mod schedule;
+mod tensor;
+mod window;
+
+pub use function::Function;
+pub use layer::Layer;
+pub use liveness::PeakMemory;
+pub use lowering::{Context, Lowering, Options};
+pub use net::Network;
+pub use operation::{
+    Attention, Convolution, MatMul, Movement, Normalization, Operation, Pass, Pool, Reduction, Rows,
+};
+pub use plan::{Plan, Step};
+pub use profile::{LayerProfile, NetworkProfile};
+pub(crate) use tensor::broadcast;
+pub use tensor::{Tensor, TensorId};
+pub use window::Window;

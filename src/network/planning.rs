@@ -1,0 +1,135 @@
+//! Gives every layer of a schedule its plan, and the moves that come before it.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use super::net::{Node, in_layer};
+use super::schedule::Schedule;
+use super::{Context, Layer, Lowering, Network, Plan, Tensor};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::progress::Progress;
+
+/// Planning that ends sooner is not worth starting threads for.
+const ALONE: Duration = Duration::from_millis(10);
+
+pub(super) struct Planned {
+    pub(super) moves: Vec<Arc<Plan>>,
+    pub(super) plan: Arc<Plan>,
+    /// Whether the plan is only a measured time.
+    pub(super) is_kept: bool,
+}
+
+pub(super) fn plan_all(
+    network: &Network,
+    schedule: &Schedule,
+    lowering: &dyn Lowering,
+    context: &Context,
+) -> Result<Vec<Planned>> {
+    let (mut positions, mut distinct) = (HashMap::new(), Vec::new());
+    let position = |layer| {
+        *positions.entry(layer).or_insert_with(|| {
+            distinct.push(layer);
+            distinct.len() - 1
+        })
+    };
+    let positions: Vec<_> = schedule.nodes.iter().map(|node| &node.layer).map(position).collect();
+    let plans = lower_each(&distinct, lowering, context);
+    let mut layouts = Layouts { of: vec![None; schedule.tensors.len()], moves: HashMap::new() };
+    let mut place = |node: &Node, plan: &Result<Arc<Plan>>| {
+        let (plan, is_kept) = match plan {
+            Ok(plan) => (Arc::clone(plan), false),
+            Err(error) => (Arc::new(keep_time(network, node, error, context)?), true),
+        };
+        Ok(Planned { moves: layouts.before(node, &plan, lowering, context)?, plan, is_kept })
+    };
+    (schedule.nodes.iter().zip(positions))
+        .map(|(node, at)| place(node, &plans[at]).map_err(|error| in_layer(error, &node.name)))
+        .collect()
+}
+
+fn lower_each(
+    layers: &[&Layer],
+    lowering: &dyn Lowering,
+    context: &Context,
+) -> Vec<Result<Arc<Plan>>> {
+    let progress = Progress::new("planning", layers.len() as u64, context.options.shows_progress);
+    let plans: Vec<OnceLock<_>> = layers.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let lower_next = || {
+        let index = next.fetch_add(1, Ordering::Relaxed);
+        let Some(layer) = layers.get(index) else { return false };
+        plans[index].get_or_init(|| match layer.bytes_written() {
+            0 => Ok(Arc::new(Plan::new().described("its result is empty"))),
+            _ => lowering.lower(layer, context).map(Arc::new),
+        });
+        progress.advance();
+        true
+    };
+    let start = Instant::now();
+    while start.elapsed() < ALONE && lower_next() {}
+    let left = layers.len().saturating_sub(next.load(Ordering::Relaxed));
+    std::thread::scope(|scope| {
+        for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(left) {
+            // If no thread can be started, this one does the rest.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || while lower_next() {});
+        }
+        while lower_next() {}
+    });
+    plans.into_iter().filter_map(OnceLock::into_inner).collect()
+}
+
+/// The plan of a layer that the lowering refused: its measured time, if it may keep that.
+fn keep_time(network: &Network, node: &Node, refusal: &Error, context: &Context) -> Result<Plan> {
+    let (Some(rescale), Some(measured)) = (&network.rescaling, node.measured_us) else {
+        return Err(refusal.clone());
+    };
+    let time_us = rescale(&node.layer, measured, context.target())?;
+    if !(0.0..f64::INFINITY).contains(&time_us) {
+        return Err(Error::new(ErrorKind::Arithmetic, format!("it was rescaled to {time_us} us")));
+    }
+    let cycles = (time_us * context.target().clock_mhz()).round() as u64;
+    let plan = Plan::new().step(context.step("measured").compute(cycles)?);
+    Ok(plan.described(format!("its measured time, since {}", refusal.message())))
+}
+
+struct Layouts {
+    /// Where each tensor was left.
+    of: Vec<Option<String>>,
+    moves: HashMap<(Tensor, String, String), Arc<Plan>>,
+}
+
+impl Layouts {
+    /// The moves that bring a layer's inputs to where its plan wants them.
+    fn before(
+        &mut self,
+        node: &Node,
+        plan: &Plan,
+        lowering: &dyn Lowering,
+        context: &Context,
+    ) -> Result<Vec<Arc<Plan>>> {
+        let layer = &node.layer;
+        let left =
+            plan.left.clone().or_else(|| node.inputs.iter().find_map(|id| self.of[id.0].clone()));
+        let mut moves = Vec::new();
+        let tensors = layer.inputs.iter().chain(&layer.fused_inputs);
+        for (index, (id, tensor)) in node.inputs.iter().zip(tensors).enumerate() {
+            let follows_output = (plan.left.is_none() || index >= layer.inputs.len())
+                && tensor.elements() == layer.output().elements();
+            let wanted = plan.wanted.iter().find(|(input, _)| *input == index).map(|(_, to)| to);
+            let wanted = wanted.or(left.as_ref().filter(|_| follows_output));
+            let (Some(from), Some(to)) = (&self.of[id.0], wanted) else { continue };
+            if from != to {
+                let key = (tensor.clone(), from.clone(), to.clone());
+                if !self.moves.contains_key(&key) {
+                    let plan = lowering.relayout(tensor, from, to, context)?;
+                    self.moves.insert(key.clone(), Arc::new(plan));
+                }
+                moves.push(Arc::clone(&self.moves[&key]));
+            }
+        }
+        node.outputs.iter().for_each(|id| self.of[id.0].clone_from(&left));
+        Ok(moves)
+    }
+}

@@ -1,0 +1,296 @@
+//! What a network costs, layer by layer.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::liveness::{self, PeakMemory};
+use super::net::{Node, in_layer};
+use super::plan::tiles_of;
+use super::planning::{Planned, plan_all};
+use super::schedule::Schedule;
+use super::{Context, Layer, Network, Options, Plan};
+use crate::base::count::Count;
+use crate::base::error::{Error, Result};
+use crate::base::record::record;
+use crate::cost::Registry;
+use crate::graph::{Bottleneck, Event, Graph, MemoryUse, Profile, StepProfile, Timeline};
+use crate::target::Target;
+
+record! {
+    /// What a [`Network`] costs on a target.
+    ///
+    /// It prints as the report of `vertexcost estimate`, and serializes as that command's JSON.
+    #[derive(Clone, Debug, Serialize)]
+    pub struct NetworkProfile {
+        /// The network's name.
+        network: String => &str,
+        /// Whether each operation ran by itself.
+        eager: bool,
+        /// The multiply-adds of products, convolutions and attention.
+        multiply_adds: u128,
+        /// The sum of the layers' measured times, if any has one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        measured_time_us: Option<f64>,
+        /// The part of the time that is no estimate, but the rescaled time of measured layers.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        kept_time_us: Option<f64>,
+        /// How many operations only rename memory, and so are not among the layers.
+        views: u64,
+        /// The memory at the fullest layer.
+        peak_memory: PeakMemory => &PeakMemory,
+        /// The layers in the order that they run. Fused ones count as one.
+        layers: Vec<LayerProfile> => &[LayerProfile],
+        /// All the layers' steps as one program, which budgets and diffs take.
+        #[serde(flatten)]
+        program: Profile => &Profile,
+    }
+}
+
+record! {
+    /// One layer of a [`NetworkProfile`].
+    #[derive(Clone, Debug, Serialize)]
+    pub struct LayerProfile {
+        /// Its name, or that of the first of the layers that were fused.
+        name: String => &str,
+        /// Its operation and any fused functions, as in `convolution+relu`.
+        operation: String => &str,
+        /// Its time in microseconds.
+        time_us: f64,
+        /// Its time on hardware, if that is known.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        measured_time_us: Option<f64>,
+        /// Whether its time is the measured one, rescaled, since the lowering has no plan for it.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        kept: bool,
+        /// Its clock cycles.
+        cycles: u64,
+        /// The part of them that moves its inputs from where earlier layers left them.
+        move_cycles: u64,
+        /// The term or phase that takes most of them.
+        bound: String => &str,
+        /// Its multiply-adds.
+        multiply_adds: u64,
+        /// The bytes that it must read and write.
+        bytes: u64,
+        /// The memory in use while it runs.
+        memory_bytes: u64,
+        /// What the lowering chose.
+        #[serde(rename = "plan")]
+        description: String => &str,
+    }
+    private {
+        #[serde(skip)]
+        layer: Layer,
+        #[serde(skip)]
+        planned: Arc<Plan>,
+    }
+}
+
+impl Network {
+    /// What the network costs on `target`, by the registry's lowering for it.
+    ///
+    /// # Errors
+    /// If no lowering accepts the target, it lacks one of the settings, or it cannot plan a layer.
+    pub fn profile(
+        &self,
+        registry: &Registry,
+        target: &Target,
+        options: &Options,
+    ) -> Result<NetworkProfile> {
+        let lowering = &*registry.lowering(target)?;
+        let known = lowering.settings();
+        if let Some((name, _)) = options.settings.iter().find(|(name, _)| !known.contains(&&**name))
+        {
+            return Err(Error::unknown("setting of the lowering", name, known.iter().copied()));
+        }
+        let context = &Context::new(registry, target, options);
+        let schedule = Schedule::new(self, lowering, context)?;
+        let plans = plan_all(self, &schedule, lowering, context)?;
+        let (peak_memory, in_use) = liveness::memory(&schedule, &plans, target)?;
+        let layers = (schedule.nodes.iter().zip(&plans).zip(in_use))
+            .map(|((node, planned), bytes)| {
+                LayerProfile::new(node, planned, bytes, target)
+                    .map_err(|it| in_layer(it, &node.name))
+            })
+            .collect::<Result<Vec<_>>>()?;
+        let measured_time_us =
+            self.nodes.iter().filter_map(|it| it.measured_us).reduce(|a, b| a + b);
+        let kept = layers.iter().filter(|layer| layer.kept).fold(0.0, |sum, it| sum + it.time_us);
+        Ok(NetworkProfile {
+            network: self.name().to_owned(),
+            eager: options.is_eager,
+            multiply_adds: self.multiply_adds(),
+            measured_time_us,
+            kept_time_us: measured_time_us.map(|_| kept),
+            views: schedule.views,
+            program: self.program(&layers, &plans, &peak_memory, target)?,
+            peak_memory,
+            layers,
+        })
+    }
+
+    fn program(
+        &self,
+        layers: &[LayerProfile],
+        plans: &[Planned],
+        peak: &PeakMemory,
+        target: &Target,
+    ) -> Result<Profile> {
+        let mut program = Graph::new(target).profile()?;
+        let (mut caveats, mut uses, mut events) = (BTreeSet::new(), HashMap::new(), Vec::new());
+        for (layer, planned) in layers.iter().zip(plans) {
+            let is_alone = planned.steps().count() == 1;
+            for step in planned.steps() {
+                let name = if is_alone {
+                    layer.name.clone()
+                } else {
+                    format!("{}: {}", layer.name, step.name)
+                };
+                // Diffs match steps by name.
+                let name = match *uses.entry(name.clone()).and_modify(|n| *n += 1).or_insert(1) {
+                    1 => name,
+                    n => format!("{name} #{n}"),
+                };
+                let once = Event::Step(program.compute_sets.len());
+                events.push(match step.runs {
+                    1 => once,
+                    runs => Event::Repeat(runs, step.cycles(), Timeline(vec![once])),
+                });
+                program.compute_sets.push(StepProfile { name, ..step.clone() });
+            }
+            let codelets = planned.steps().flat_map(|step| &step.codelets);
+            caveats.extend(codelets.flat_map(|it| &it.caveats).chain(&planned.plan.caveats));
+        }
+        let steps = &program.compute_sets;
+        let sum = |part: fn(&StepProfile) -> u64| {
+            steps.iter().map(|step| Count::new(step.runs) * part(step)).sum::<Count>().get()
+        };
+        program.cycles =
+            layers.iter().map(|layer| Count::new(layer.cycles)).sum::<Count>().get()?;
+        program.time_us = program.cycles as f64 / target.clock_mhz();
+        program.flops = steps.iter().map(|it| u128::from(it.runs) * u128::from(it.flops)).sum();
+        program.compute_cycles = sum(StepProfile::compute_cycles)?;
+        program.exchange_cycles = sum(StepProfile::exchange_cycles)?;
+        program.sync_cycles = sum(StepProfile::sync_cycles)?;
+        program.host_cycles = sum(StepProfile::host_cycles)?;
+        program.bound = match program.exchange_cycles + program.sync_cycles > program.compute_cycles
+        {
+            true => Bottleneck::Exchange,
+            false => Bottleneck::Compute,
+        };
+        let tiles = tiles_of(target) as f64;
+        let mean = |part: fn(&StepProfile) -> f64| {
+            steps.iter().fold(0.0, |sum, step| sum + step.runs as f64 * part(step))
+        };
+        program.tile_averages.compute = mean(|step| step.compute_cycles as f64 * step.balance);
+        program.tile_averages.compute_active =
+            mean(|step| step.codelets.iter().map(|codelet| codelet.cycles as f64).sum()) / tiles;
+        if program.compute_cycles > 0 {
+            program.balance = program.tile_averages.compute / program.compute_cycles as f64;
+        }
+        let at_peak = layers.iter().filter(|layer| layer.multiply_adds > 0).map(|layer| {
+            let peak = target.peak_flops_per_cycle(layer.layer.element_type())?;
+            Some(2.0 * layer.multiply_adds as f64 / peak / tiles)
+        });
+        program.peak_flops_percent = (at_peak.sum::<Option<f64>>())
+            .filter(|&cycles| cycles > 0.0 && program.cycles > 0)
+            .map(|cycles| 100.0 * cycles / program.cycles as f64);
+        program.timeline = Timeline(events);
+        let overfull = "the network does not fit in memory, and its time assumes that it does";
+        program.caveats =
+            (peak.fits == Some(false)).then(|| overfull.to_owned()).into_iter().collect();
+        program.caveats.extend(self.caveats.iter().chain(caveats).cloned());
+        if let (Some(memory), Some(bytes)) = (&mut program.memory, peak.tile_bytes) {
+            let weights = peak.weight_bytes.div_ceil(tiles_of(target)).min(bytes);
+            let contents = [("weights", weights), ("activations and temporaries", bytes - weights)];
+            memory.fits = peak.fits != Some(false);
+            memory.tiles_over = if memory.fits { 0 } else { tiles_of(target) };
+            (memory.total_bytes, memory.fullest_tile_bytes) = (peak.bytes, bytes);
+            memory.tile_bytes.fill(bytes);
+            memory.fullest_tile_contents =
+                contents.map(|(name, bytes)| MemoryUse { name: name.to_owned(), bytes }).into();
+        }
+        Ok(program)
+    }
+}
+
+impl NetworkProfile {
+    /// The whole network in clock cycles.
+    pub fn cycles(&self) -> u64 {
+        self.program.cycles()
+    }
+
+    /// The whole network in microseconds.
+    pub fn time_us(&self) -> f64 {
+        self.program.time_us()
+    }
+}
+
+impl Planned {
+    fn steps(&self) -> impl Iterator<Item = &StepProfile> {
+        self.moves.iter().chain([&self.plan]).flat_map(|plan| plan.steps())
+    }
+
+    /// The term or phase that takes the most cycles.
+    fn bound(&self, target: &Target) -> &str {
+        let mut causes = BTreeMap::new();
+        for step in self.steps() {
+            let mut add = |cause, cycles: u64| {
+                *causes.entry(cause).or_insert(0.0) += cycles as f64 * step.runs as f64;
+            };
+            add("exchange", step.exchange_cycles.saturating_add(step.sync_cycles));
+            add("host", step.host_cycles);
+            match tiles_of(target) > 1 || step.codelets.is_empty() {
+                true => add(if self.is_kept { "measured" } else { "compute" }, step.compute_cycles),
+                false => step
+                    .codelets
+                    .iter()
+                    .flat_map(|it| it.terms())
+                    .for_each(|(term, n)| add(term, n)),
+            }
+        }
+        let causes = causes.into_iter().filter(|&(_, cycles)| cycles > 0.0);
+        causes.max_by(|a, b| a.1.total_cmp(&b.1)).map_or("nothing", |(cause, _)| cause)
+    }
+}
+
+impl LayerProfile {
+    fn new(node: &Node, planned: &Planned, memory_bytes: u64, target: &Target) -> Result<Self> {
+        let layer = node.layer.clone();
+        let moves: Count = planned.moves.iter().map(|plan| plan.cycles()).sum();
+        let cycles = (moves + planned.plan.cycles()).get()?;
+        let fused = layer.fused.iter().map(|function| function.name());
+        Ok(Self {
+            name: node.name.clone(),
+            operation: [layer.operation.name()]
+                .into_iter()
+                .chain(fused)
+                .collect::<Vec<_>>()
+                .join("+"),
+            time_us: cycles as f64 / target.clock_mhz(),
+            measured_time_us: node.measured_us,
+            kept: planned.is_kept,
+            cycles,
+            move_cycles: moves.get()?,
+            bound: planned.bound(target).to_owned(),
+            multiply_adds: layer.operation.multiply_adds().get()?,
+            bytes: layer.bytes_read().saturating_add(layer.bytes_written()),
+            memory_bytes,
+            description: planned.plan.description().to_owned(),
+            layer,
+            planned: Arc::clone(&planned.plan),
+        })
+    }
+
+    /// The layer as the lowering saw it.
+    pub fn layer(&self) -> &Layer {
+        &self.layer
+    }
+
+    /// Its plan, without the moves before it.
+    pub fn plan(&self) -> &Plan {
+        &self.planned
+    }
+}

@@ -1,0 +1,93 @@
+//! A type and a shape.
+
+use std::fmt;
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::target::ElementType;
+
+const MOST_DIMENSIONS: usize = 16;
+/// Low enough that the bytes of all a layer's tensors add up without overflow.
+const MOST_BITS: u64 = 1 << 51;
+
+/// A tensor of the [`Network`](super::Network) that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TensorId(pub(super) usize);
+
+/// The type and shape of a tensor, without its values.
+///
+/// ```
+/// use vertexcost::ElementType::Half;
+/// use vertexcost::network::Tensor;
+///
+/// assert_eq!(Tensor::new(Half, [8, 128, 768])?.bytes(), 1_572_864);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tensor {
+    pub(super) element_type: ElementType,
+    shape: Vec<u64>,
+    pub(super) is_weight: bool,
+}
+
+impl Tensor {
+    /// A tensor in row-major order.
+    ///
+    /// # Errors
+    /// If it has more than 16 dimensions or 256 TiB.
+    pub fn new(element_type: ElementType, shape: impl Into<Vec<u64>>) -> Result<Self> {
+        let shape = shape.into();
+        let too_large = |message| Err(Error::new(ErrorKind::TooLarge, message));
+        if shape.len() > MOST_DIMENSIONS {
+            let rank = shape.len();
+            return too_large(format!("a tensor has {rank} dimensions, over {MOST_DIMENSIONS}"));
+        }
+        // An empty dimension excuses no other, since lowerings multiply any of them.
+        let bits = shape.iter().fold(element_type.bits(), |bits, &n| bits.saturating_mul(n.max(1)));
+        if bits > MOST_BITS {
+            return too_large(format!("a tensor of shape {shape:?} takes more than 256 TiB"));
+        }
+        Ok(Self { element_type, shape, is_weight: false })
+    }
+
+    /// The type of its elements.
+    pub fn element_type(&self) -> ElementType {
+        self.element_type
+    }
+
+    /// Its dimensions, the outermost first.
+    pub fn shape(&self) -> &[u64] {
+        &self.shape
+    }
+
+    /// The number of its elements.
+    pub fn elements(&self) -> u64 {
+        self.shape.iter().product()
+    }
+
+    /// The room that it takes.
+    pub fn bytes(&self) -> u64 {
+        (self.elements() * self.element_type.bits()).div_ceil(8)
+    }
+
+    /// Whether it is known before the network runs, so that it can lie wherever a plan wants it.
+    pub fn is_weight(&self) -> bool {
+        self.is_weight
+    }
+}
+
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?}", self.element_type, self.shape)
+    }
+}
+
+/// The shape that both stretch to, by NumPy's rule.
+pub(crate) fn broadcast(a: &[u64], b: &[u64]) -> Result<Vec<u64>> {
+    let from_end = |shape: &[u64], index| shape.iter().rev().nth(index).copied().unwrap_or(1);
+    let dimension = |index| match (from_end(a, index), from_end(b, index)) {
+        (1, n) | (n, 1) => Ok(n),
+        (m, n) if m == n => Ok(n),
+        _ => Err(Error::invalid(format!("the shapes {a:?} and {b:?} do not broadcast"))),
+    };
+    (0..a.len().max(b.len())).rev().map(dimension).collect()
+}

@@ -1,0 +1,182 @@
+//! A network's profile as tables: totals, then operations and layers, then memory.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::Table;
+use super::profile::{fit_of_constants, shares};
+use super::text::{duration, grouped, percent, printable};
+use crate::network::{LayerProfile, NetworkProfile, PeakMemory, Plan};
+
+/// Longer lists are cut to their costliest layers. The JSON has them all.
+const MOST_LAYERS: usize = 25;
+
+/// A size in the decimal unit that suits it.
+pub(super) fn size(bytes: u64) -> String {
+    match bytes as f64 {
+        bytes @ ..1e3 => format!("{bytes} B"),
+        bytes @ ..1e6 => format!("{:.1} kB", bytes / 1e3),
+        bytes @ ..1e9 => format!("{:.1} MB", bytes / 1e6),
+        bytes => format!("{:.2} GB", bytes / 1e9),
+    }
+}
+
+impl fmt::Display for NetworkProfile {
+    /// The alternate form, `{:#}`, lists every layer, with its plan.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.summary().iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
+        write!(f, "\n{}", self.operation_table())?;
+        let shown = if f.alternate() { self.layers().len() } else { MOST_LAYERS };
+        write!(f, "\n{}", self.layer_table(shown, f.alternate()))?;
+        if let Some(hidden @ 1..) = self.layers().len().checked_sub(shown) {
+            writeln!(f, "and {hidden} cheaper layers")?;
+        }
+        write!(f, "\n{}", self.peak_memory())?;
+        for (index, caveat) in self.program().caveats().iter().enumerate() {
+            writeln!(f, "{}Caveat: {}", if index == 0 { "\n" } else { "" }, printable(caveat))?;
+        }
+        Ok(())
+    }
+}
+
+impl NetworkProfile {
+    pub(super) fn summary(&self) -> Vec<String> {
+        let program = self.program();
+        let (time, cycles) = (duration(self.time_us()), grouped(self.cycles()));
+        let how = if self.eager() { ", eager" } else { "" };
+        let of_peak = program.peak_flops_percent().map(|it| format!(", {it:.1}% of peak"));
+        let mut lines = vec![
+            format!(
+                "{}: {time}, {cycles} clock cycles, on {}{how}",
+                self.network(),
+                program.target()
+            ),
+            format!(
+                "{} multiply-adds{}, in {} layers and {} free views",
+                grouped(self.multiply_adds()),
+                of_peak.unwrap_or_default(),
+                self.layers().len(),
+                self.views()
+            ),
+        ];
+        if self.cycles() > 0 {
+            lines.push(format!("Layers bound by: {}", self.bounds()));
+        }
+        if let (Some(measured), Some(kept)) = (self.measured_time_us(), self.kept_time_us()) {
+            let (measured, kept) = (duration(measured), percent(kept, self.time_us()));
+            lines.push(format!(
+                "Measured: {measured}; {kept} of the estimate is rescaled measured time"
+            ));
+        }
+        lines.extend(program.fitted().map(|is_fitted| fit_of_constants(is_fitted).to_owned()));
+        lines
+    }
+
+    fn bounds(&self) -> String {
+        let mut cycles = BTreeMap::new();
+        for layer in self.layers() {
+            *cycles.entry(layer.bound()).or_insert(0) += layer.cycles();
+        }
+        shares(cycles.into_iter().filter(|&(_, part)| part > self.cycles() / 2000), self.cycles())
+    }
+
+    pub(super) fn operation_table(&self) -> Table {
+        let mut sums = BTreeMap::new();
+        for layer in self.layers() {
+            let (count, time) =
+                sums.entry(layer.layer().operation().name()).or_insert((0_u64, 0.0));
+            (*count, *time) = (*count + 1, *time + layer.time_us());
+        }
+        let mut sums: Vec<_> = sums.into_iter().collect();
+        sums.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
+        let mut table = Table::new().text(["operation"]).numbers(["share", "time", "layers"]);
+        for (name, (count, time)) in sums {
+            table.row([
+                name.to_owned(),
+                percent(time, self.time_us()),
+                duration(time),
+                grouped(count),
+            ]);
+        }
+        table
+    }
+
+    /// The costliest layers, in the order that they run.
+    pub(super) fn layer_table(&self, most: usize, with_plans: bool) -> Table {
+        let mut layers: Vec<(usize, &LayerProfile)> = self.layers().iter().enumerate().collect();
+        layers.sort_by_key(|(_, layer)| std::cmp::Reverse(layer.cycles()));
+        layers.truncate(most);
+        layers.sort_by_key(|&(position, _)| position);
+        let is_measured = self.measured_time_us().is_some();
+        let mut table = (Table::new().text(["layer", "operation"]).numbers(["share", "time"]))
+            .numbers(is_measured.then_some("measured"))
+            .text(["bound", "result"])
+            .text(with_plans.then_some("plan"));
+        for (_, layer) in layers {
+            let operation = match layer.layer().fused().len() {
+                ..=3 => layer.operation().to_owned(),
+                fused => format!("{}+{fused} more", layer.layer().operation().name()),
+            };
+            let mut cells = vec![layer.name().to_owned(), operation];
+            cells.extend([percent(layer.time_us(), self.time_us()), duration(layer.time_us())]);
+            cells
+                .extend(is_measured.then(|| layer.measured_time_us().map_or("-".into(), duration)));
+            cells.extend([layer.bound().to_owned(), layer.layer().output().to_string()]);
+            cells.extend(with_plans.then(|| layer.description().to_owned()));
+            table.row(cells);
+        }
+        table
+    }
+}
+
+impl fmt::Display for PeakMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = self.fits().map_or("", |fits| if fits { " fits" } else { " DOES NOT FIT" });
+        write!(f, "Memory{verdict}: {}", size(self.bytes()))?;
+        if let Some(capacity) = self.capacity_bytes() {
+            write!(
+                f,
+                " of {} ({})",
+                size(capacity),
+                percent(self.bytes() as f64, capacity as f64)
+            )?;
+        }
+        writeln!(f, " at the peak, in {}", printable(self.layer()))?;
+        let parts = [
+            ("weights", self.weight_bytes()),
+            ("activations", self.activation_bytes()),
+            ("temporaries", self.temporary_bytes()),
+            ("on the fullest tile", self.tile_bytes().unwrap_or(0)),
+        ];
+        for (name, bytes) in parts.into_iter().filter(|&(_, bytes)| bytes > 0) {
+            writeln!(f, "{:>11}  {name}", size(bytes))?;
+        }
+        writeln!(f, "Not counted: code, padding and what an allocator wastes")
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.description().is_empty() {
+            writeln!(f, "{}", printable(self.description()))?;
+        }
+        let figures = ["runs", "compute", "exchange", "sync", "tiles"];
+        let mut table = Table::new().text(["step"]).numbers(figures);
+        for it in self.steps() {
+            let figures = [
+                it.runs(),
+                it.compute_cycles(),
+                it.exchange_cycles(),
+                it.sync_cycles(),
+                it.tiles_used(),
+            ];
+            table.row([it.name().to_owned()].into_iter().chain(figures.map(grouped)));
+        }
+        writeln!(
+            f,
+            "{table}{} clock cycles, {} of temporaries",
+            self.cycles(),
+            size(self.temporary_bytes())
+        )
+    }
+}

@@ -1,0 +1,3 @@
+//! Networks, their lowering, and their files.
+
+mod lowering;
