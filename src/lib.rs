@@ -105,7 +105,7 @@ pub use cost::{
 };
 pub use model::{
     Codelet, Direction, Draft, Field, FieldDeclaration, FieldId, FieldKey, FieldType, Kind, Launch,
-    LaunchMode, Resources, Row, Unit, Values, Vertex, Work,
+    LaunchMode, Mean, Resources, Row, Unit, Values, Vertex, Work,
 };
 pub use study::sweep::{Sweep, geometric};
 pub use target::{

@@ -5,14 +5,14 @@ use std::fmt;
 use crate::base::count::Count;
 use crate::base::error::{Error, ErrorKind, Result};
 
-const INLINE_TERMS: usize = 8;
-const INLINE_CAVEATS: usize = 2;
+const INLINE_TERMS: usize = 12;
+const INLINE_CAVEATS: usize = 3;
 
 /// What an [`Estimator`](crate::Estimator) returns: cycles as a sum of named terms, FLOPs, and
 /// caveats.
 ///
 /// The terms are the explanation that reports show, the columns of a snapshot and what a
-/// calibration scales, so name them for what the hardware does. Up to 8 terms and 2 caveats
+/// calibration scales, so name them for what the hardware does. Up to 12 terms and 3 caveats
 /// need no allocation.
 ///
 /// ```
@@ -83,7 +83,7 @@ impl Cost {
                 }
             )*};
         }
-        try_places!(0 1 2 3 4 5 6 7);
+        try_places!(0 1 2 3 4 5 6 7 8 9 10 11);
         self.spilled = Some(spill_term(self.spilled, name, cycles));
         self
     }
@@ -116,9 +116,10 @@ impl Cost {
     #[inline(always)]
     pub fn caveat(mut self, caveat: &'static str) -> Self {
         match self.caveats {
-            [None, _] => self.caveats[0] = Some(caveat),
-            [Some(known), _] | [_, Some(known)] if known == caveat => {}
-            [_, None] => self.caveats[1] = Some(caveat),
+            [None, ..] => self.caveats[0] = Some(caveat),
+            known if known.contains(&Some(caveat)) => {}
+            [_, None, _] => self.caveats[1] = Some(caveat),
+            [.., None] => self.caveats[2] = Some(caveat),
             _ => self.spilled = Some(spill_caveat(self.spilled, caveat)),
         }
         self

@@ -124,6 +124,7 @@ fn launch() -> Schema {
         ("block", "Threads of a block in x, y and z.", dimensions),
         ("dynamic_shared", "Bytes of dynamic shared memory for each block.", whole()),
         ("mode", "How the host hands the launch to the GPU.", words(LaunchMode::ALL)),
+        ("working_set", "Bytes touched between two uses of the launch's data.", whole()),
     ];
     table(keys, &["grid", "block"])
 }
@@ -133,6 +134,7 @@ fn work(all: &mut SchemaGenerator) -> Schema {
         ("bytes", "Bytes read and written, each counted once.", whole()),
         ("flops", "Floating-point operations.", whole()),
         ("type", "The type of the data and the arithmetic.", all.subschema_for::<ElementType>()),
+        ("matrix_type", "The inputs of the matrix units.", all.subschema_for::<ElementType>()),
         (
             "register_tiled",
             "Whether successive multiply-adds share an operand.",
@@ -140,7 +142,9 @@ fn work(all: &mut SchemaGenerator) -> Schema {
         ),
     ];
     let counts = Work::COUNTS.iter().map(|&(key, meaning)| (key, meaning, whole()));
-    table(keys.into_iter().chain(counts), &["bytes"])
+    let mean = || json_schema!({"type": "number", "minimum": 0});
+    let means = Work::MEANS.iter().map(|&(key, meaning)| (key, meaning, mean()));
+    table(keys.into_iter().chain(counts).chain(means), &["bytes"])
 }
 
 fn machine(all: &mut SchemaGenerator) -> Schema {

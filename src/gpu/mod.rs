@@ -16,6 +16,6 @@ pub use amd::{
 pub use occupancy::{
     KernelRegistry, LaunchCalculator, Limit, Occupancy, OccupancyReport, Reduction,
 };
-pub use time::launch_cost;
+pub use time::{launch_cost, launch_terms};
 
 pub use crate::target::Architecture;

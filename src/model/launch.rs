@@ -9,7 +9,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::spelling::spelled_enum;
 
 spelled_enum! {
-    /// How the host hands a launch to the GPU.
+    /// How the host hands a launch to the GPU, and so what its time includes.
     #[derive(Default)]
     pub enum LaunchMode as "launch mode" {
         /// One call for each launch.
@@ -17,6 +17,8 @@ spelled_enum! {
         Stream = "stream",
         /// As part of a captured graph.
         Graph = "graph",
+        /// The kernel's own duration, as profilers report it, without the gap between launches.
+        Kernel = "kernel",
     }
 }
 
@@ -40,13 +42,15 @@ pub struct Launch {
     dynamic_shared: u64,
     #[serde(default)]
     mode: LaunchMode,
+    #[serde(default, skip_serializing_if = "num_traits::Zero::is_zero")]
+    working_set: u64,
 }
 
 impl Launch {
     /// A grid of blocks, and a block of threads, in x, y and z.
     #[inline]
     pub fn new(grid: [u64; 3], block: [u64; 3]) -> Self {
-        Self { grid, block, dynamic_shared: 0, mode: LaunchMode::Stream }
+        Self { grid, block, dynamic_shared: 0, mode: LaunchMode::Stream, working_set: 0 }
     }
 
     /// A one-dimensional launch.
@@ -67,6 +71,21 @@ impl Launch {
     #[must_use]
     pub fn with_mode(self, mode: LaunchMode) -> Self {
         Self { mode, ..self }
+    }
+
+    /// Sets [`Launch::working_set`].
+    #[inline]
+    #[must_use]
+    pub fn with_working_set(self, bytes: u64) -> Self {
+        Self { working_set: bytes, ..self }
+    }
+
+    /// The bytes that the program touches from one use of this launch's data to the next, such as
+    /// all the weights of a network. They decide whether the data is still in the cache. The
+    /// launch's own bytes count if they are more, as they are by default.
+    #[inline]
+    pub fn working_set(&self) -> u64 {
+        self.working_set
     }
 
     /// Blocks in x, y and z.

@@ -31,4 +31,4 @@ pub use resources::Resources;
 pub use values::Values;
 pub use vertex::Vertex;
 pub use view::{Jagged, RowValues, Scalar, Vector, View, require};
-pub use work::Work;
+pub use work::{Mean, Work};

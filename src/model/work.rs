@@ -8,9 +8,13 @@ use crate::base::number::Number;
 use crate::target::ElementType;
 
 macro_rules! work {
-    ($($(#[doc = $doc:literal])+ $name:ident, $with:ident;)*) => {
-        /// What one GPU launch does: its bytes, its FLOPs and each thread's accesses. A figure
-        /// that nobody has stated is `None`. `docs/gpu-time.md` says what is then assumed.
+    (
+        counts { $($(#[doc = $doc:literal])+ $name:ident, $with:ident;)* }
+        means { $($(#[doc = $mean_doc:literal])+ $key:ident, $mean:ident, $with_mean:ident;)* }
+    ) => {
+        /// What one GPU launch does: its bytes, and its work for each pipe of an SM. A figure that
+        /// nobody has stated is `None`. `docs/gpu-time.md` says what is then assumed. Figures for
+        /// each thread are means over all threads of the launch, and may be fractions.
         ///
         /// ```
         /// use vertexcost::{ElementType, Work};
@@ -20,7 +24,8 @@ macro_rules! work {
         /// let saxpy = Work::new(12 * n)
         ///     .with_flops(2 * n, ElementType::Float)
         ///     .with_loads_per_thread(2)
-        ///     .with_stores_per_thread(1);
+        ///     .with_stores_per_thread(1)
+        ///     .with_special_per_thread(0.25);
         /// assert_eq!(saxpy.bytes(), 12_000_000);
         /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +42,13 @@ macro_rules! work {
                 #[serde(skip_serializing_if = "Option::is_none")]
                 $name: Option<Count>,
             )*
+            $(
+                #[serde(default, deserialize_with = "read_mean", serialize_with = "write_mean")]
+                #[serde(skip_serializing_if = "Option::is_none")]
+                $key: Option<f64>,
+            )*
+            #[serde(default, skip_serializing_if = "Option::is_none")]
+            matrix_type: Option<ElementType>,
             #[serde(default, skip_serializing_if = "std::ops::Not::not")]
             register_tiled: bool,
         }
@@ -46,6 +58,11 @@ macro_rules! work {
             #[cfg(feature = "cli")]
             pub(crate) const COUNTS: &[(&str, &str)] = &[$((stringify!($name), concat!($($doc),+))),*];
 
+            /// Those that may be fractions.
+            #[cfg(feature = "cli")]
+            pub(crate) const MEANS: &[(&str, &str)] =
+                &[$((stringify!($key), concat!($($mean_doc),+))),*];
+
             /// A launch that reads and writes this many bytes in all, counting each once.
             #[inline]
             pub fn new(bytes: impl Into<Count>) -> Self {
@@ -54,6 +71,8 @@ macro_rules! work {
                     flops: Count::ZERO,
                     element_type: float(),
                     $($name: None,)*
+                    $($key: None,)*
+                    matrix_type: None,
                     register_tiled: false,
                 }
             }
@@ -74,6 +93,31 @@ macro_rules! work {
                 }
             )*
 
+            $(
+                $(#[doc = $mean_doc])+
+                #[inline]
+                pub fn $mean(&self) -> Option<f64> {
+                    self.$key
+                }
+
+                #[doc = concat!("States [`Work::", stringify!($mean), "`].")]
+                #[inline]
+                #[must_use]
+                pub fn $with_mean(mut self, $key: impl Mean) -> Self {
+                    self.$key = Some($key.float());
+                    self
+                }
+            )*
+
+            /// The first mean that is negative, too large or no number.
+            #[inline]
+            fn faulty_mean(&self) -> Option<&'static str> {
+                $(if self.$key.is_some_and(|mean| !MEANS.contains(&mean)) {
+                    return Some(stringify!($key));
+                })*
+                None
+            }
+
             /// Faults are the largest counts, so this is one if any figure is.
             #[inline]
             fn largest(&self) -> Count {
@@ -84,24 +128,94 @@ macro_rules! work {
 }
 
 work! {
-    /// The part of [`Work::bytes`] that is written.
-    written_bytes, with_written_bytes;
-    /// Bytes that are read again after their first read, from cache if they are still there.
-    reread_bytes, with_reread_bytes;
-    /// Bytes that a block reads or writes between the first read of a byte and the next.
-    reuse_distance_bytes, with_reuse_distance_bytes;
-    /// FLOPs spent on padding. They take time, but are not reported as work done.
-    padding_flops, with_padding_flops;
-    /// Load instructions of each thread, from global memory.
-    loads_per_thread, with_loads_per_thread;
-    /// Store instructions of each thread, to global memory.
-    stores_per_thread, with_stores_per_thread;
-    /// How often a thread waits for memory. Loads that are in flight together make one trip.
-    trips_per_thread, with_trips_per_thread;
-    /// Each thread's instructions besides its FLOPs, loads and stores.
-    instructions_per_thread, with_instructions_per_thread;
-    /// How often the threads of a block wait for one another.
-    barriers_per_thread, with_barriers_per_thread;
+    counts {
+        /// The part of [`Work::bytes`] that is written.
+        written_bytes, with_written_bytes;
+        /// Bytes that are read again after their first read, from cache if they are still there.
+        reread_bytes, with_reread_bytes;
+        /// Bytes that a block reads or writes between the first read of a byte and the next.
+        reuse_distance_bytes, with_reuse_distance_bytes;
+        /// Sectors of 32 bytes that pass between the SMs and L2, with those only partly used.
+        l2_sectors, with_l2_sectors;
+        /// FLOPs spent on padding, by the matrix units if they have any FLOPs. They take time,
+        /// but are not reported as work done.
+        padding_flops, with_padding_flops;
+        /// FLOPs of the matrix units, besides [`Work::flops`].
+        matrix_flops, with_matrix_flops;
+        /// FP64 operations of the vector units, besides [`Work::flops`].
+        double_flops, with_double_flops;
+    }
+    means {
+        /// Load instructions of each thread, from global memory.
+        loads_per_thread, mean_loads_per_thread, with_loads_per_thread;
+        /// Store instructions of each thread, to global memory.
+        stores_per_thread, mean_stores_per_thread, with_stores_per_thread;
+        /// How often a thread waits for memory. Loads that are in flight together make one trip.
+        trips_per_thread, mean_trips_per_thread, with_trips_per_thread;
+        /// Each thread's instructions besides its FLOPs, loads and stores.
+        instructions_per_thread, mean_instructions_per_thread, with_instructions_per_thread;
+        /// How often the threads of a block wait for one another.
+        barriers_per_thread, mean_barriers_per_thread, with_barriers_per_thread;
+        /// All instructions of each thread, counted exactly. They then decide the time to issue,
+        /// in place of an estimate from the loads, the stores and the other instructions.
+        issued_per_thread, issued_per_thread, with_issued_per_thread;
+        /// Each thread's integer, logic and comparison instructions.
+        integer_per_thread, integer_per_thread, with_integer_per_thread;
+        /// Each thread's special functions, such as exponentials and roots, and its conversions.
+        special_per_thread, special_per_thread, with_special_per_thread;
+        /// Each thread's loads and stores of shared memory.
+        shared_accesses_per_thread, shared_accesses_per_thread, with_shared_accesses_per_thread;
+        /// Each warp's passes over the banks of shared memory and L1, with its conflicts.
+        wavefronts_per_warp, wavefronts_per_warp, with_wavefronts_per_warp;
+        /// Each thread's 4-byte loads and stores of local memory, if no other figure has them.
+        spills_per_thread, spills_per_thread, with_spills_per_thread;
+        /// Cycles that a thread waits for its own results, while other threads may run.
+        wait_cycles_per_thread, wait_cycles_per_thread, with_wait_cycles_per_thread;
+        /// Cycles for which a block keeps its SM's pipes idle, as a pipeline fills and drains.
+        drain_cycles_per_block, drain_cycles_per_block, with_drain_cycles_per_block;
+    }
+}
+
+macro_rules! rounded_up {
+    ($($name:ident)*) => {
+        impl Work {$(
+            #[doc = concat!("[`Work::mean_", stringify!($name), "`], rounded up.")]
+            #[inline]
+            pub fn $name(&self) -> Option<Count> {
+                self.$name.map(|mean| num_traits::cast(mean.ceil()).unwrap_or(Count::NOT_A_NUMBER))
+            }
+        )*}
+    };
+}
+
+rounded_up!(loads_per_thread stores_per_thread trips_per_thread instructions_per_thread barriers_per_thread);
+
+/// The values that a mean may have: those of a [`Count`].
+const MEANS: std::ops::RangeInclusive<f64> = 0.0..=i64::MAX as f64;
+
+/// A figure of [`Work`] for each thread, warp or block: a [`Count`], any integer, or an `f64`.
+pub trait Mean: sealed::Float {}
+
+impl<T: sealed::Float> Mean for T {}
+
+mod sealed {
+    pub trait Float {
+        fn float(self) -> f64;
+    }
+
+    impl<T: Into<super::Count>> Float for T {
+        #[inline]
+        fn float(self) -> f64 {
+            self.into().as_f64()
+        }
+    }
+
+    impl Float for f64 {
+        #[inline]
+        fn float(self) -> f64 {
+            self
+        }
+    }
 }
 
 impl Work {
@@ -110,6 +224,19 @@ impl Work {
     #[must_use]
     pub fn with_flops(self, flops: impl Into<Count>, element_type: ElementType) -> Self {
         Self { flops: flops.into(), element_type, ..self }
+    }
+
+    /// States [`Work::matrix_type`].
+    #[inline]
+    #[must_use]
+    pub fn with_matrix_type(self, inputs: ElementType) -> Self {
+        Self { matrix_type: Some(inputs), ..self }
+    }
+
+    /// The type of the matrix units' inputs: [`Work::element_type`], unless stated.
+    #[inline]
+    pub fn matrix_type(&self) -> ElementType {
+        self.matrix_type.unwrap_or(self.element_type)
     }
 
     /// States [`Work::register_tiled`].
@@ -125,7 +252,7 @@ impl Work {
         self.bytes
     }
 
-    /// Floating-point operations.
+    /// Floating-point operations of the vector units.
     #[inline]
     pub fn flops(&self) -> Count {
         self.flops
@@ -150,6 +277,9 @@ impl Work {
     #[inline]
     pub fn check(&self) -> Result<()> {
         self.largest().get()?;
+        if let Some(key) = self.faulty_mean() {
+            return Err(no_mean(key));
+        }
         match self.written_bytes {
             Some(written) if written > self.bytes => Err(too_much_written(written, self.bytes)),
             _ => Ok(()),
@@ -161,6 +291,11 @@ impl Work {
 fn too_much_written(written: Count, bytes: Count) -> Error {
     let message = format!("`written_bytes` is a part of `bytes`, but {written} exceeds {bytes}");
     Error::new(ErrorKind::OutOfRange, message)
+}
+
+#[cold]
+fn no_mean(key: &str) -> Error {
+    Error::new(ErrorKind::Arithmetic, format!("`{key}` must be a number from 0 to 2^63 - 1"))
 }
 
 fn float() -> ElementType {
@@ -184,4 +319,17 @@ fn write<S: Serializer>(
 ) -> Result<S::Ok, S::Error> {
     let count: Option<Count> = (*count).into();
     serializer.serialize_u64(count.unwrap_or_default().get().map_err(serde::ser::Error::custom)?)
+}
+
+fn read_mean<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    let number = Number::deserialize(deserializer)?;
+    if MEANS.contains(&number.as_f64()) {
+        return Ok(Some(number.as_f64()));
+    }
+    Err(de::Error::custom(format_args!("expected a number from 0 to 2^63 - 1, not {number}")))
+}
+
+/// A whole number is written without a fraction.
+fn write_mean<S: Serializer>(mean: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    Number::require(&mean.unwrap_or(0.0)).map_err(serde::ser::Error::custom)?.serialize(serializer)
 }

@@ -7,7 +7,7 @@ use crate::base::error::{Error, ErrorKind, Result, excerpt};
 use crate::base::number::Number;
 use crate::base::spelling::{is_identifier, serde_as_text, unqualified};
 
-/// The type of one element: Poplar's types, `double`, `bfloat16`, or a width that you name.
+/// The type of one element: Poplar's types, `double`, `bfloat16`, `tf32`, or a width that you name.
 ///
 /// ```
 /// use vertexcost::ElementType;
@@ -51,6 +51,8 @@ pub enum ElementType {
     Double,
     /// A type written `name:bits`; see [`ElementType::custom`].
     Custom(CustomType),
+    /// `tf32`, a `float` that a GPU's matrix units round to 10 bits of fraction.
+    Tf32,
 }
 
 /// The name and width of an [`ElementType::Custom`].
@@ -80,7 +82,7 @@ const fn float(fraction_bits: i32, least_exponent: i32, most: f64) -> Domain {
 }
 
 impl ElementType {
-    pub(crate) const BUILT_IN: [Self; 15] = [
+    pub(crate) const BUILT_IN: [Self; 16] = [
         Self::Bool,
         Self::Char,
         Self::SignedChar,
@@ -96,6 +98,7 @@ impl ElementType {
         Self::BFloat16,
         Self::Float,
         Self::Double,
+        Self::Tf32,
     ];
 
     /// A type of your own, such as `int4` of 4 bits. A target must list it to run it. The name
@@ -122,7 +125,7 @@ impl ElementType {
         match self {
             Self::Bool | Self::Char | Self::SignedChar | Self::UnsignedChar | Self::Quarter => 8,
             Self::Short | Self::UnsignedShort | Self::Half | Self::BFloat16 => 16,
-            Self::Int | Self::UnsignedInt | Self::Float => 32,
+            Self::Int | Self::UnsignedInt | Self::Float | Self::Tf32 => 32,
             Self::LongLong | Self::UnsignedLongLong | Self::Double => 64,
             Self::Custom(custom) => custom.bits.into(),
         }
@@ -138,7 +141,10 @@ impl ElementType {
     /// Whether this is one of the built-in floating-point types.
     #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self, Self::Quarter | Self::Half | Self::BFloat16 | Self::Float | Self::Double)
+        matches!(
+            self,
+            Self::Quarter | Self::Half | Self::BFloat16 | Self::Float | Self::Double | Self::Tf32
+        )
     }
 
     /// The lane's type and the lanes of a vector type such as `float2`. `int` is left out,
@@ -191,6 +197,7 @@ impl ElementType {
             Self::BFloat16 => "bfloat16",
             Self::Float => "float",
             Self::Double => "double",
+            Self::Tf32 => "tf32",
             Self::Custom(custom) => custom.name(),
         }
     }
@@ -209,7 +216,7 @@ impl ElementType {
             Self::UnsignedLongLong => integer(0, u64::MAX),
             Self::Half => float(10, -14, 65_504.0),
             Self::BFloat16 => float(7, -126, f32::from_bits(0x7f7f_0000) as f64),
-            Self::Float => float(23, -126, f32::MAX as f64),
+            Self::Float | Self::Tf32 => float(23, -126, f32::MAX as f64),
             // A quarter's format and scale are chosen at run time.
             Self::Double | Self::Quarter | Self::Custom(_) => Domain::Unknown,
         }

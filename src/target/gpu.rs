@@ -28,6 +28,22 @@ machine! {
         l3_mib: f64 = 0..=1e9, 0;
         /// Power limit of the board in watts; 0 if there is none.
         board_watts: f64 = 0..=1e9, 0;
+        /// Capacity of the DRAM in GiB; 0 if not known.
+        memory_gib: f64 = 0..=1e9, 0;
+        /// Dense peak FP64 rate of the matrix units, in GFLOP/s; 0 if they have none.
+        matrix_fp64_gflop_per_s: f64 = 0..=1e12, 0;
+        /// Dense peak FP32 rate of the matrix units, in GFLOP/s; 0 if they have none.
+        matrix_fp32_gflop_per_s: f64 = 0..=1e12, 0;
+        /// Dense peak TF32 rate of the matrix units, in GFLOP/s; 0 if they have none.
+        matrix_tf32_gflop_per_s: f64 = 0..=1e12, 0;
+        /// Dense peak FP16 rate of the matrix units, in GFLOP/s; 0 if they have none.
+        matrix_half_gflop_per_s: f64 = 0..=1e12, 0;
+        /// Dense peak bfloat16 rate of the matrix units, in GFLOP/s; 0 if they have none.
+        matrix_bfloat16_gflop_per_s: f64 = 0..=1e12, 0;
+        /// Dense peak FP8 rate of the matrix units, in GFLOP/s; 0 if they have none.
+        matrix_fp8_gflop_per_s: f64 = 0..=1e12, 0;
+        /// Dense peak int8 rate of the matrix units, in GOP/s; 0 if they have none.
+        matrix_int8_gflop_per_s: f64 = 0..=1e12, 0;
     }
 }
 
@@ -35,57 +51,64 @@ impl Gpu {
     /// The widest access of one thread.
     pub(super) const ACCESS_BITS: u64 = 128;
 
+    /// The dense peak of the matrix units for inputs of a type, with sums in FP32 or wider.
+    /// `None` if they do not take it. FP8 is `quarter`, and int8 any `char`.
+    ///
+    /// ```
+    /// use vertexcost::{ElementType, Target};
+    ///
+    /// let a100 = Target::preset("a100_sxm_80")?;
+    /// assert_eq!(a100.gpu()?.matrix_gflop_per_s(ElementType::Half), Some(312_000.0));
+    /// assert_eq!(a100.gpu()?.matrix_gflop_per_s(ElementType::Float), None);
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
+    #[inline]
+    pub fn matrix_gflop_per_s(&self, element: ElementType) -> Option<f64> {
+        let peak = match element {
+            ElementType::Double => self.matrix_fp64_gflop_per_s,
+            ElementType::Float => self.matrix_fp32_gflop_per_s,
+            ElementType::Tf32 => self.matrix_tf32_gflop_per_s,
+            ElementType::Half => self.matrix_half_gflop_per_s,
+            ElementType::BFloat16 => self.matrix_bfloat16_gflop_per_s,
+            ElementType::Quarter => self.matrix_fp8_gflop_per_s,
+            ElementType::Char | ElementType::SignedChar | ElementType::UnsignedChar => {
+                self.matrix_int8_gflop_per_s
+            }
+            _ => 0.0,
+        };
+        (peak > 0.0).then_some(peak)
+    }
+
+    /// The capacity of the DRAM, if it is known.
+    pub fn memory_bytes(&self) -> Option<u64> {
+        (self.memory_gib > 0.0).then(|| (self.memory_gib * f64::from(1 << 30)) as u64)
+    }
+
     pub(super) fn flops_per_cycle(&self, element: ElementType) -> f64 {
-        let gflop_per_s = match element {
-            ElementType::Float => self.fp32_gflop_per_s,
+        let vector = match element {
+            ElementType::Float | ElementType::Tf32 => self.fp32_gflop_per_s,
             ElementType::Double => self.fp64_gflop_per_s,
             _ => 0.0,
         };
-        gflop_per_s * 1e3 / self.clock_mhz
+        vector.max(self.matrix_gflop_per_s(element).unwrap_or(0.0)) * 1e3 / self.clock_mhz
     }
 }
 
-const KEYS: [&str; 10] = [
-    "sms",
-    "warp_threads",
-    "max_threads_per_sm",
-    "clock_mhz",
-    "fp32_gflop_per_s",
-    "fp64_gflop_per_s",
-    "dram_gb_per_s",
-    "l2_mib",
-    "l3_mib",
-    "board_watts",
-];
+/// A name, an architecture and the figures of each preset. `docs/gpu-time.md` says which figures
+/// were checked against a source.
+const PRESETS: &str = include_str!("gpu_presets.csv");
 
-/// Name, architecture and the figures of [`KEYS`], from the vendors' data sheets. The watts are
-/// nominal, and unchecked.
-#[rustfmt::skip]
-pub(super) const PRESETS: [(&str, &str, [u32; 10]); 17] = [
-    ("v100_pcie", "sm_70", [80, 32, 2048, 1380, 14131, 7066, 900, 6, 0, 250]),
-    ("t4", "sm_75", [40, 32, 1024, 1590, 8141, 254, 320, 4, 0, 70]),
-    ("a100_pcie_40", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1555, 40, 0, 250]),
-    ("a100_sxm_40", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1555, 40, 0, 400]),
-    ("a100_pcie_80", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 1935, 40, 0, 300]),
-    ("a100_sxm_80", "sm_80", [108, 32, 2048, 1410, 19492, 9746, 2039, 40, 0, 400]),
-    ("a40", "sm_86", [84, 32, 1536, 1740, 37417, 585, 696, 6, 0, 300]),
-    ("l4", "sm_89", [58, 32, 1536, 2040, 30290, 473, 300, 48, 0, 72]),
-    ("l40", "sm_89", [142, 32, 1536, 2490, 90516, 1414, 864, 96, 0, 300]),
-    ("h100_sxm", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 3352, 50, 0, 700]),
-    ("gh200", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 4023, 60, 0, 900]),
-    ("h200_sxm", "sm_90", [132, 32, 2048, 1980, 66908, 33454, 4800, 50, 0, 700]),
-    ("mi100", "gfx908", [120, 64, 2560, 1502, 23071, 11535, 1229, 8, 0, 300]),
-    ("mi210", "gfx90a", [104, 64, 2048, 1700, 22630, 22630, 1638, 8, 0, 300]),
-    ("mi300a", "gfx942", [228, 64, 2048, 2100, 122573, 61286, 5300, 24, 256, 550]),
-    ("mi300x", "gfx942", [304, 64, 2048, 2100, 163430, 81715, 5300, 32, 256, 750]),
-    ("rx6900xt", "gfx1030", [80, 32, 1024, 2250, 23040, 1440, 512, 4, 128, 300]),
-];
+pub(super) fn preset_names() -> impl Iterator<Item = &'static str> {
+    PRESETS.lines().skip(1).filter_map(|row| row.split(',').next())
+}
 
-/// The preset at `index` of [`PRESETS`].
+/// The preset at `index` of [`preset_names`].
 pub(super) fn preset(index: usize) -> Result<Target> {
-    let (name, arch, values) = PRESETS[index];
+    let cells = |row| PRESETS.lines().nth(row).unwrap_or_default().split(',');
+    let [name, arch] = [0, 1].map(|column| cells(index + 1).nth(column).unwrap_or_default());
+    let values = cells(index + 1).map(|cell| cell.parse().unwrap_or(f64::NAN));
     let mut target =
-        Target::new(name, MachineKind::Gpu, KEYS.into_iter().zip(values))?.with_arch(arch);
+        Target::new(name, MachineKind::Gpu, cells(0).zip(values).skip(2))?.with_arch(arch);
     let Some(constants) = gpu_constants::of_preset(name) else { return Ok(target) };
     for (parameter, value) in constants {
         target = target.with_parameter(parameter, value)?;

@@ -47,7 +47,9 @@ fn of_family(architecture: Architecture) -> Option<Vec<(&'static str, f64)>> {
         (None, Some(75)) => "sm_75",
         (None, Some(80)) => "sm_80",
         (None, Some(81..89)) => "sm_86",
-        (None, Some(89 | 120..)) => "sm_89",
+        (None, Some(89)) => "sm_89",
+        (None, Some(100..120)) => "sm_100",
+        (None, Some(120..)) => "sm_120",
         (None, _) => "sm_90",
     };
     row("family", family)

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 pub struct GpuParameters(pub(crate) [f64; Self::MOST]);
 
 impl GpuParameters {
-    pub(crate) const MOST: usize = 64;
+    pub(crate) const MOST: usize = 40;
 }
 
 /// Filled by the first estimate, without allocating. It holds `None` if a parameter is missing.

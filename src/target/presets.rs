@@ -12,7 +12,7 @@ impl Target {
         let is_it = |known: &str| known.eq_ignore_ascii_case(name.trim());
         if let Some(index) = tiles::PRESETS.into_iter().position(is_it) {
             tiles::preset(index)
-        } else if let Some(index) = gpu::PRESETS.iter().position(|preset| is_it(preset.0)) {
+        } else if let Some(index) = gpu::preset_names().position(is_it) {
             gpu::preset(index)
         } else {
             Err(Error::unknown("target", name, Self::preset_names()))
@@ -21,7 +21,7 @@ impl Target {
 
     /// The names that [`Target::preset`] takes.
     pub fn preset_names() -> impl Iterator<Item = &'static str> {
-        tiles::PRESETS.into_iter().chain(gpu::PRESETS.map(|preset| preset.0))
+        tiles::PRESETS.into_iter().chain(gpu::preset_names())
     }
 }
 

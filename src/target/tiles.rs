@@ -77,7 +77,7 @@ pub(super) fn preset(index: usize) -> Result<Target> {
     let parameters = TILE_PARAMETERS.map(|(name, .., values)| (name, values));
     let figures = FIGURES.into_iter().chain(parameters).map(|(key, values)| (key, values[index]));
     let types = ElementType::BUILT_IN.into_iter().filter(|element| match element {
-        ElementType::Double | ElementType::BFloat16 => false,
+        ElementType::Double | ElementType::BFloat16 | ElementType::Tf32 => false,
         ElementType::Quarter => arch == "ipu21",
         _ => true,
     });

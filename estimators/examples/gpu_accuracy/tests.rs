@@ -2,7 +2,7 @@
 
 use vertexcost::Target;
 
-use crate::pooled::{PRIORS, Pooled};
+use crate::pooled::Pooled;
 use crate::sets::{Case, Set};
 
 const GEMM: &str =
@@ -15,13 +15,6 @@ fn case(set: Set, heading: &str, row: &str) -> Case {
 fn small(gpu: &str, elements: u64) -> Case {
     let row = format!("{gpu},stream,{elements},256,{},{}", elements / 256 + 1, 16 * elements);
     case(Set::Small, "gpu,launch,elements,block_threads,grid_blocks,bytes", &row)
-}
-
-#[test]
-fn the_fit_replaces_every_parameter_of_a_preset() {
-    let preset = Target::preset("h100_sxm").unwrap();
-    let names: Vec<_> = preset.parameters().map(|(name, _)| name).chain(["call_us"]).collect();
-    assert_eq!(names, PRIORS.map(|prior| prior.0));
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! Element-wise operations with 16-byte accesses, as tensor libraries write them.
 
+use vertexcost::gpu::launch_terms;
 use vertexcost::prelude::*;
 use vertexcost::{Error, ErrorKind, Family, Launch, Resources, Work};
 
-use super::{ACCESS_BYTES, launch_cost, light_kernel, linear, optional};
+use super::{ACCESS_BYTES, expected, light_kernel, linear, optional};
 
 /// Name, input tensors, and a rough count of the instructions for one element, which is one FLOP.
-const OPERATIONS: [(&str, u64, u64); 10] = [
+const OPERATIONS: [(&str, u64, u64); 13] = [
     ("ADD", 2, 1),
     ("MULTIPLY", 2, 1),
     ("DIVIDE", 2, 10),
@@ -17,10 +18,15 @@ const OPERATIONS: [(&str, u64, u64); 10] = [
     ("RELU", 1, 1),
     ("GELU", 1, 25),
     ("TANH", 1, 15),
+    ("EXP", 1, 8),
+    ("SIGMOID", 1, 18),
+    ("SILU", 1, 19),
 ];
 
 pub(super) fn family() -> Family {
-    let instances = OPERATIONS.iter().flat_map(|&(name, ..)| [[name, "half"], [name, "float"]]);
+    let instances = OPERATIONS
+        .iter()
+        .flat_map(|&(name, ..)| ["half", "bfloat16", "float"].map(|of| [name, of]));
     Elementwise::family().with_instances(instances)
 }
 
@@ -61,11 +67,11 @@ impl Costed for Elementwise<'_> {
         let vectors = elements.div_ceil(self.width);
         let work = Work::new((inputs + 1) * out.bytes())
             .with_written_bytes(out.bytes())
-            .with_flops(out.size(), out.element_type())
+            .with_flops(out.size(), ElementType::Float)
             .with_loads_per_thread(inputs * vectors)
             .with_stores_per_thread(vectors)
             .with_trips_per_thread(vectors)
             .with_instructions_per_thread(self.instructions * elements);
-        launch_cost(&work, launch, self.resources, target)
+        Ok(launch_terms(&work, launch, self.resources, target)?.caveat(expected::VECTOR.on(target)))
     }
 }

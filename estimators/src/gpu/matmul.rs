@@ -1,37 +1,72 @@
-//! Tiled matrix products on the vector units: a block computes one tile of the result.
+//! Matrix products, with a tile that is stated or chosen.
 
 use vertexcost::prelude::*;
-use vertexcost::{Error, ErrorKind, Family, Launch, Resources, Work};
+use vertexcost::{Error, ErrorKind, Family, Launch, Resources};
 
-use super::{ACCESS_BYTES, launch_cost, linear, optional};
+use super::product::{NO_MATRIX_UNITS, Product, STEP_BYTES, Tiling, Units};
+use super::{ACCESS_BYTES, expected, linear, optional, too_large};
 
-/// The depth of the slices of A and B that a block loads at a time.
-const K_STEP: u64 = 8;
-/// Slices are fetched ahead, so a thread waits for memory once in this depth.
-const K_PER_TRIP: u64 = 32;
-/// A rough count of the instructions that clear, scale, rearrange and address one result.
-const RESULT_INSTRUCTIONS: u64 = 8;
+/// The side of a tile of which only the other is stated.
+const USUAL_SIDE: u64 = 128;
+const LARGEST_SIDE: u64 = 256;
+const MISALIGNED: &str = "a row of the operands is no multiple of 16 bytes, so a library may fall \
+    back on a much slower kernel";
 
 pub(super) fn family() -> Family {
-    MatMul::family().with_instances([["float"], ["double"]])
+    let types = [
+        "float",
+        "double",
+        "half",
+        "bfloat16",
+        "tf32",
+        "fp8",
+        "quarter",
+        "fp8_blocks",
+        "int8",
+        "signed char",
+    ];
+    MatMul::family().with_instances(types.map(|name| [name]))
+}
+
+/// The types of the operands and of the result.
+pub(super) fn types(name: &str) -> Result<(ElementType, ElementType)> {
+    Ok(match name {
+        "fp8" | "fp8_blocks" | "quarter" => (ElementType::Quarter, ElementType::BFloat16),
+        "int8" => (ElementType::SignedChar, ElementType::SignedChar),
+        name => (name.parse()?, name.parse()?),
+    })
+}
+
+/// 0 only if neither side is stated.
+fn side(own: Count, other: Count) -> Count {
+    if own == 0 && other > 0 { USUAL_SIDE.into() } else { own }
 }
 
 #[derive(Fields)]
 #[codelet("gpu::MatMul", template(T))]
-#[parameter(batch = optional(1..=1 << 16, 1))]
-#[parameter(m = 1..=1 << 20, examples = [196, 1024, 8192])]
-#[parameter(n = 1..=1 << 20, examples = [196, 1024, 8192])]
-#[parameter(k = 1..=1 << 20, examples = [196, 1024, 8192])]
-#[parameter(tile_m = optional(1..=512, 128))]
-#[parameter(tile_n = optional(1..=512, 128))]
-#[parameter(split_k = optional(1..=1024, 1))]
+#[parameter(batch = optional(1..=1 << 20, 1))]
+#[parameter(m = 1..=1 << 28, examples = [196, 1024, 8192])]
+#[parameter(n = 1..=1 << 28, examples = [196, 1024, 8192])]
+#[parameter(k = 1..=1 << 28, examples = [192, 1024, 8192])]
+#[parameter(tile_m = optional(0..=512, 0))]
+#[parameter(tile_n = optional(0..=512, 0))]
+#[parameter(split_k = optional(0..=1024, 0))]
 #[parameter(block = optional(1..=1024, 256))]
+#[define(down = side(tile_m, tile_n))]
+#[define(across = side(tile_n, tile_m))]
+#[define(parts = split_k.max(down > 0))]
 struct MatMul<'v> {
-    #[field("Input<Vector<{T}>>", size = batch * m * k)]
+    #[template(types(T)?.0)]
+    input: ElementType,
+    #[template(types(T)?.1)]
+    output: ElementType,
+    #[template(T == "fp8_blocks")]
+    is_block_scaled: bool,
+    #[field("Input<Vector<{input}>>", size = batch * m * k)]
     a: Vector<'v>,
-    #[field("Input<Vector<{T}>>", size = batch * k * n)]
+    #[field("Input<Vector<{input}>>", size = batch * k * n)]
     b: Vector<'v>,
-    #[field("Output<Vector<{T}>>", size = batch * m * n)]
+    #[field("Output<Vector<{output}>>", size = batch * m * n)]
     c: Vector<'v>,
     #[field("unsigned", min = 1, from = batch)]
     batch: Count,
@@ -41,13 +76,20 @@ struct MatMul<'v> {
     n: Count,
     #[field("unsigned", min = 1, from = k)]
     k: Count,
-    #[field("unsigned", min = 1, from = tile_m)]
+    #[field("unsigned", from = down)]
     tile_m: Count,
-    #[field("unsigned", min = 1, from = tile_n)]
+    #[field(
+        "unsigned",
+        require((tile_m == 0) == (tile_n == 0), "state both sides of the tile, or 0 for both"),
+        from = across
+    )]
     tile_n: Count,
-    #[field("unsigned", min = 1, from = split_k)]
+    #[field("unsigned", from = parts)]
     split_k: Count,
-    #[launch(linear(batch * m.div_ceil(tile_m) * n.div_ceil(tile_n) * split_k, block))]
+    #[launch(match down == 0 {
+        true => linear(Count::new(1), block),
+        false => linear(batch * m.div_ceil(down) * n.div_ceil(across) * parts, block),
+    })]
     launch: &'v Launch,
     #[resources]
     resources: &'v Resources,
@@ -55,95 +97,51 @@ struct MatMul<'v> {
 
 impl Costed for MatMul<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
-        let (product, launch, element) = (self.product(), self.launch, self.c.element_type());
-        let (threads, blocks) = (launch.block_threads().get()?, product.blocks());
-        if launch.blocks() != blocks {
-            let message = format!("the launch must have {blocks} blocks, one for each tile");
-            return Err(Error::new(ErrorKind::Invalid, message));
+        let Self { input, launch, resources, .. } = *self;
+        let [batch, m, n, k, tile_m, tile_n, split] =
+            [self.batch, self.m, self.n, self.k, self.tile_m, self.tile_n, self.split_k]
+                .map(|size| size.get().unwrap_or(1));
+        let (mut product, units) =
+            (Product::new([batch, m, n, k], input, self.output), Units::of(input, target)?);
+        if self.is_block_scaled {
+            product.stall = target.parameter("block_scaling_stall")?;
         }
-        let results = (product.tile_m * product.tile_n).div_ceil(threads);
-        let work = product.work(blocks, threads, results, element);
-        let mut resources = *self.resources;
-        if resources.registers().is_none() {
-            resources = resources.with_registers(registers(results * element.bytes() / 4, threads));
-        }
-        launch_cost(&work, launch, &resources, target)
+        let cost = if tile_m == 0 {
+            product.chosen_cost(split, &units, launch, resources, target)?
+        } else {
+            let threads = launch.block_threads().get()?;
+            let tiling = Tiling { m: tile_m, n: tile_n, split: split.max(1), threads };
+            let blocks = product.blocks(tiling);
+            if launch.blocks() != blocks {
+                let message = format!("the launch must have {blocks} blocks, one for each tile");
+                return Err(Error::new(ErrorKind::Invalid, message));
+            }
+            product.cost(tiling, &units, launch, resources, target)?
+        };
+        Ok(match units {
+            Units::Vector => cost
+                .caveat(expected::PRODUCT.on(target))
+                .caveat_if(units.are_missing_for(input), NO_MATRIX_UNITS),
+            Units::Matrix(_) => cost
+                .caveat(match input {
+                    ElementType::Half | ElementType::BFloat16 | ElementType::Quarter => {
+                        expected::MATRIX_PRODUCT.on(target)
+                    }
+                    _ => expected::UNMEASURED,
+                })
+                .caveat_if(
+                    input.bytes() <= 2 && !(k * input.bytes()).is_multiple_of(ACCESS_BYTES),
+                    MISALIGNED,
+                ),
+        })
     }
 
     /// No padded multiply-add stands for more than 32 bytes or FLOPs, even in a tile of one
     /// `double`, so this bounds every count.
     fn check(&self) -> Result<()> {
         let Self { batch, m, n, k, tile_m, tile_n, split_k, .. } = *self;
-        match (32 * batch * (m + tile_m) * (n + tile_n) * (k + K_STEP * split_k)).get() {
-            Ok(_) => Ok(()),
-            Err(_) => Err(Error::new(ErrorKind::OutOfRange, "the product is too large to count")),
-        }
-    }
-}
-
-impl MatMul<'_> {
-    #[inline]
-    fn product(&self) -> Product {
-        let [batch, m, n, k, tile_m, tile_n, split_k] =
-            [self.batch, self.m, self.n, self.k, self.tile_m, self.tile_n, self.split_k]
-                .map(|size| size.get().unwrap_or(1));
-        Product { batch, m, n, k, tile_m, tile_n, split_k }
-    }
-}
-
-/// A thread holds its results in registers, and takes more for operands as far as a block can.
-#[inline]
-fn registers(for_results: u64, threads: u64) -> u32 {
-    let available = match threads {
-        ..=256 => 255,
-        257..=512 => 128,
-        513..=768 => 80,
-        _ => 64,
-    };
-    let registers = (for_results + for_results / 2 + 32).min(available).max(for_results);
-    registers.try_into().unwrap_or(u32::MAX)
-}
-
-/// Its sizes are at least 1 and have passed the check, so plain integers do.
-#[derive(Clone, Copy)]
-struct Product {
-    batch: u64,
-    m: u64,
-    n: u64,
-    k: u64,
-    tile_m: u64,
-    tile_n: u64,
-    split_k: u64,
-}
-
-impl Product {
-    #[inline]
-    fn matrix_sizes(self) -> [u64; 3] {
-        [self.m * self.k, self.k * self.n, self.m * self.n].map(|size| self.batch * size)
-    }
-
-    #[inline]
-    fn blocks(self) -> u64 {
-        self.batch * self.m.div_ceil(self.tile_m) * self.n.div_ceil(self.tile_n) * self.split_k
-    }
-
-    #[inline]
-    fn work(self, blocks: u64, threads: u64, results: u64, element: ElementType) -> Work {
-        let bytes = element.bytes();
-        let [a, b, c] = self.matrix_sizes().map(|size| size * bytes);
-        let depth = self.k.div_ceil(self.split_k).next_multiple_of(K_STEP);
-        let loaded = (self.tile_m + self.tile_n) * depth * bytes;
-        let flops = 2 * self.batch * self.m * self.n * self.k;
-        // Each further part of a split product is written, and read again to be added.
-        Work::new(a + b + c * (2 * self.split_k - 1))
-            .with_written_bytes(c * self.split_k)
-            .with_reread_bytes(blocks * loaded - (a + b))
-            .with_flops(flops, element)
-            .with_padding_flops(2 * blocks * self.tile_m * self.tile_n * depth - flops)
-            .with_register_tiled(true)
-            .with_loads_per_thread(loaded.div_ceil(ACCESS_BYTES).div_ceil(threads))
-            .with_stores_per_thread((results * bytes).div_ceil(ACCESS_BYTES))
-            .with_trips_per_thread(1 + depth / K_PER_TRIP)
-            .with_instructions_per_thread(RESULT_INSTRUCTIONS * results)
+        let [tile_m, tile_n] =
+            [tile_m, tile_n].map(|side| if side == 0 { LARGEST_SIDE.into() } else { side });
+        too_large(32 * batch * (m + tile_m) * (n + tile_n) * (2 * k + STEP_BYTES * split_k.max(1)))
     }
 }

@@ -1,9 +1,10 @@
 //! Reductions along each row of a matrix: sums, softmax and layer normalisation.
 
+use vertexcost::gpu::launch_terms;
 use vertexcost::prelude::*;
 use vertexcost::{Error, ErrorKind, Family, Launch, Resources, Work};
 
-use super::{launch_cost, light_kernel, linear, optional};
+use super::{expected, light_kernel, linear, optional};
 
 /// A warp that has a row to itself keeps up to this many elements in each thread's registers.
 const HELD_PER_THREAD: u64 = 32;
@@ -33,7 +34,8 @@ const OPERATIONS: [Operation; 3] = [
 ];
 
 pub(super) fn family() -> Family {
-    let instances = OPERATIONS.iter().flat_map(|it| [[it.name, "half"], [it.name, "float"]]);
+    let instances =
+        OPERATIONS.iter().flat_map(|it| ["half", "bfloat16", "float"].map(|of| [it.name, of]));
     RowReduce::family().with_instances(instances)
 }
 
@@ -67,7 +69,7 @@ impl Costed for RowReduce<'_> {
         let Self { input, launch, .. } = *self;
         let work =
             self.operation.work(input.size(), self.cols, input.element_type(), launch, target)?;
-        launch_cost(&work, launch, self.resources, target)
+        Ok(launch_terms(&work, launch, self.resources, target)?.caveat(expected::VECTOR.on(target)))
     }
 }
 
@@ -118,7 +120,7 @@ impl Operation {
             .with_written_bytes(written)
             .with_reread_bytes((passes - 1) * read)
             .with_reuse_distance_bytes(2 * row_bytes * rows_per_block)
-            .with_flops(self.flops * elements, element)
+            .with_flops(self.flops * elements, ElementType::Float)
             .with_loads_per_thread(rounds * passes * trips.max(vectors))
             .with_stores_per_thread(rounds * self.outputs(Count::new(1), vectors))
             .with_trips_per_thread(rounds * passes * trips)

@@ -1,9 +1,10 @@
 //! Kernels that sweep over arrays: copies, scalings, triads and stencils.
 
+use vertexcost::gpu::launch_terms;
 use vertexcost::prelude::*;
 use vertexcost::{Family, Launch, Resources, Work};
 
-use super::{launch_cost, light_kernel, linear, optional};
+use super::{expected, light_kernel, linear, optional};
 
 pub(super) fn family() -> Family {
     Stream::family().with_instances([["half"], ["float"], ["double"]])
@@ -50,6 +51,6 @@ impl Costed for Stream<'_> {
             .with_loads_per_thread(loads)
             .with_stores_per_thread(out.size().div_ceil(threads))
             .with_trips_per_thread(elements.div_ceil(threads * self.unroll).min(loads));
-        launch_cost(&work, launch, self.resources, target)
+        Ok(launch_terms(&work, launch, self.resources, target)?.caveat(expected::STREAM.on(target)))
     }
 }

@@ -1,23 +1,21 @@
 //! The schemas agree with the readers. `.ci/compare/schemas.sh` has a validator judge them too.
 
-use serde_json::{Value, json};
+use serde_json::{Value, from_value, json};
+use vertexcost::{Launch, Resources, Work};
 
 use crate::support::vertexcost;
 
 #[test]
 fn hand_written_tables_have_the_keys_that_the_reader_takes() {
     let schema = vertexcost(&["schema", "graph"], "").json();
-    let in_vertex = |key: &str| {
-        let sets = json!([{"name": "only", "vertices": [{key: {"?": 0}}]}]);
-        json!({"format": 1, "target": "t4", "compute_sets": sets})
-    };
-    let resources = json!({"codelets": {"V": {"resources": {"?": 0}}}});
-    for (name, graph) in
-        [("Launch", in_vertex("launch")), ("Work", in_vertex("work")), ("Resources", resources)]
-    {
-        let refusal = vertexcost(&["estimate", "-"], graph.to_string()).stderr;
+    let unknown = || json!({"?": 0});
+    for (name, refusal) in [
+        ("Launch", from_value::<Launch>(unknown()).unwrap_err().to_string()),
+        ("Work", from_value::<Work>(unknown()).unwrap_err().to_string()),
+        ("Resources", from_value::<Resources>(unknown()).unwrap_err().to_string()),
+    ] {
         let mut taken: Vec<_> =
-            refusal.trim().split_once("one of ").unwrap().1.split(", ").collect();
+            refusal.split_once("one of ").unwrap().1.split('`').skip(1).step_by(2).collect();
         let mut described: Vec<_> =
             schema["definitions"][name]["properties"].as_object().unwrap().keys().collect();
         taken.sort();

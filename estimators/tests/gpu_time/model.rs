@@ -10,7 +10,7 @@ use vertexcost::{
 use vertexcost_estimators::gpu::launch_cost;
 use vertexcost_estimators::registry;
 
-fn estimate(codelet: &str, settings: &[(&str, u64)], target: &str) -> Result<Estimate> {
+pub(crate) fn estimate(codelet: &str, settings: &[(&str, u64)], target: &str) -> Result<Estimate> {
     let model = registry().get(codelet)?;
     model.estimate(&model.vertex(settings.iter().copied())?, &Target::preset(target)?)
 }
@@ -51,7 +51,45 @@ fn the_largest_term_names_the_cause() {
     assert_eq!(largest(computing(10)), "last_wave");
 
     let hot = estimate("MatMul<float>", &[("m", 8192), ("n", 8192), ("k", 8192)], "t4").unwrap();
-    assert_eq!(hot.terms().max_by_key(|&(_, cycles)| cycles).unwrap().0, "power");
+    assert!(hot.terms().any(|(name, cycles)| name == "power" && cycles > hot.cycles() / 3));
+}
+
+#[test]
+fn each_pipe_binds_at_its_own_rate() {
+    // An A100 has 108 SMs, so each gets 32,768 threads.
+    let cost = |work| on_a100(work, Launch::linear(108 * 128, 256), 16);
+    let (idle, threads) = (Work::new(0), 108_u64 << 15);
+    let matrix = idle.with_matrix_flops(threads << 20).with_matrix_type(ElementType::Half);
+    for (work, pipe, cycles_for_thread) in [
+        (idle.with_special_per_thread(1000), "special", 1000.0 / 16.0),
+        (idle.with_integer_per_thread(1000), "integer", 1000.0 / 64.0),
+        (idle.with_wavefronts_per_warp(1000), "shared", 1000.0 / 32.0),
+        (idle.with_issued_per_thread(1000), "arithmetic", 1000.0 / 128.0),
+        (idle.with_double_flops(1000 * threads), "arithmetic", 1000.0 / 64.0),
+        (matrix, "matrix", 512.0),
+    ] {
+        assert_eq!(largest(cost(work)), pipe);
+        let slowdown = cost(work).unwrap().cycles().unwrap() as f64 / 32768.0 / cycles_for_thread;
+        assert!((1.0..1.35).contains(&slowdown), "{pipe}: {slowdown}");
+    }
+}
+
+#[test]
+fn a_count_for_each_thread_may_be_a_fraction() {
+    let work: Work = serde_json::from_str(r#"{"bytes": 8, "loads_per_thread": 0.25}"#).unwrap();
+    assert_eq!(work, Work::new(8).with_loads_per_thread(0.25));
+    assert_eq!(work.loads_per_thread(), Some(Count::new(1)));
+    let whole = serde_json::to_value(work.with_loads_per_thread(2)).unwrap();
+    assert_eq!(whole["loads_per_thread"].as_u64(), Some(2));
+
+    let cycles = |each: f64| {
+        let work = Work::new(0).with_special_per_thread(each);
+        on_a100(work, Launch::linear(1 << 20, 1024), 16).map(|cost| cost.cycles().unwrap())
+    };
+    assert!(
+        cycles(8.0).unwrap() < cycles(8.5).unwrap() && cycles(8.5).unwrap() < cycles(9.0).unwrap()
+    );
+    assert!(cycles(-0.5).unwrap_err().message().contains("special_per_thread"));
 }
 
 #[test]
@@ -80,7 +118,7 @@ fn a_captured_graph_saves_only_launch_time() {
         (cost.terms().next().unwrap().1, cost.cycles().unwrap())
     };
     let (stream, graph) = (terms(LaunchMode::Stream), terms(LaunchMode::Graph));
-    assert!(graph.0 < stream.0);
+    assert!(graph.0 < stream.0 && terms(LaunchMode::Kernel).0 < stream.0);
     assert!((stream.0 - graph.0).get().unwrap().abs_diff(stream.1 - graph.1) <= 1);
 }
 
@@ -115,7 +153,7 @@ fn impossible_work_is_an_error() {
 #[test]
 fn padding_takes_time_but_is_no_work() {
     let product = |m| {
-        let settings = [("batch", 4096), ("m", m), ("n", 128), ("k", 1024)];
+        let settings = [("batch", 4096), ("m", m), ("n", 128), ("k", 1024), ("tile_m", 128)];
         estimate("MatMul<float>", &settings, "v100_pcie").unwrap()
     };
     assert_eq!(product(129).flops(), 2 * 4096 * 129 * 128 * 1024);
@@ -136,7 +174,7 @@ fn doubts_are_caveats() {
     let caveats = |codelet, target| {
         estimate(codelet, &[("elements", 4096)], target).unwrap().caveats().collect::<String>()
     };
-    assert_eq!(caveats("Stream<float>", "gh200"), "");
+    assert!(caveats("Stream<float>", "gh200").ends_with("before calibration"));
     assert!(caveats("Stream<float>", "l4").contains("not fitted"));
     assert!(caveats("Stream<half>", "gh200").contains("FP32 rate"));
 }

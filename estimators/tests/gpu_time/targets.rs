@@ -23,7 +23,31 @@ fn data_sheet(arch: &str) -> serde_json::Value {
 fn only_measured_presets_say_that_they_were_fitted() {
     let mut unfitted = gpu_names();
     unfitted.retain(|name| !Target::preset(name).unwrap().is_fitted());
-    assert_eq!(unfitted, ["l4", "l40", "h200_sxm", "mi210"]);
+    assert_eq!(
+        unfitted,
+        [
+            "l4",
+            "l40",
+            "h200_sxm",
+            "mi210",
+            "b200",
+            "gb200",
+            "rtx_pro_6000",
+            "l40s",
+            "mi355x",
+            "v100_sxm",
+            "rtx3090",
+            "rtx4090",
+            "rtx5090"
+        ]
+    );
+}
+
+#[test]
+fn the_h200_has_60_mib_of_l2_and_141_gib_of_memory() {
+    let h200 = Target::preset("h200_sxm").unwrap();
+    assert_eq!(h200.gpu().unwrap().l2_mib(), 60.0);
+    assert_eq!(h200.gpu().unwrap().memory_bytes(), Some(141 << 30));
 }
 
 #[test]

@@ -3,8 +3,9 @@
 
 use super::demand::Demand;
 use super::overlap::{Limits, fourth};
+use super::pipes::Pipes;
 use crate::base::count::Count;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::Result;
 use crate::cost::Cost;
 use crate::model::{Launch, LaunchMode, Resources, Work};
 use crate::target::{ElementType, Gpu, GpuParameters, Target};
@@ -12,20 +13,20 @@ use crate::target::{ElementType, Gpu, GpuParameters, Target};
 const MIB: f64 = (1 << 20) as f64;
 /// The width of one SM's port to L2.
 const SM_BYTES_PER_CYCLE: f64 = 64.0;
-/// Threads that an SM can issue an instruction for in a cycle, however many FP32 lanes it has.
-const NVIDIA_SLOTS: f64 = 128.0;
-const AMD_SLOTS: f64 = 64.0;
-/// A multiply-add that shares an operand with the last one reads fewer registers.
-const TILED_STALL: f64 = 0.5;
 
-const UNFITTED: &str = "the target's constants were not fitted to measurements of this GPU";
+const FITTED: &str = "expect a mean error of about 13% before calibration, as for kernels that \
+    were not measured";
+const UNFITTED: &str = "the target's constants were not fitted to measurements of this GPU; \
+    expect a mean error of 7 to 17%, or 35% at a low power limit";
 const AS_FP32: &str = "the arithmetic is costed at the FP32 rate, without tensor or matrix units";
 const NO_REGISTERS: &str = "the kernel's registers are not stated, so its occupancy may be lower";
 
 /// What a launch costs on a GPU, given its work, its shape and the kernel's resources.
 ///
 /// The terms are `launch`, `dispatch`, `latency`, `cache`, `dram`, `arithmetic`, `power` and
-/// `last_wave`. All but the first overlap, and share the time by how close each is to the limit.
+/// `last_wave`, and `matrix`, `integer`, `special` and `shared` if the work uses those pipes. All
+/// but the first overlap, and share the time by how close each is to the limit. A caveat says
+/// what error to expect.
 ///
 /// ```
 /// use vertexcost::{Codelet, CostModel, ElementType, Kind, Launch, Resources, Target, Vertex, Work};
@@ -57,72 +58,107 @@ pub fn launch_cost(
     resources: &Resources,
     target: &Target,
 ) -> Result<Cost> {
+    let expected = if target.is_fitted() { FITTED } else { UNFITTED };
+    Ok(launch_terms(work, launch, resources, target)?.caveat(expected))
+}
+
+/// [`launch_cost`] without its caveat of the error to expect, for an estimator whose own error
+/// has been measured, or that sums several launches.
+///
+/// # Errors
+/// As that function.
+pub fn launch_terms(
+    work: &Work,
+    launch: &Launch,
+    resources: &Resources,
+    target: &Target,
+) -> Result<Cost> {
     work.check()?;
     let (gpu, shape) = (target.gpu()?, Shape::new(launch, resources, target)?);
     let constants = target.gpu_parameters()?;
     let demand = Demand::new(work, shape.threads);
     let run = Run { gpu, constants, shape, demand };
 
-    let traffic = run.traffic();
+    let traffic = run.traffic(launch.working_set() as f64);
     let (first_trip, latency) = run.latency(&traffic);
-    let even_arithmetic = run.arithmetic(work).ok_or_else(|| no_fp64(target))?;
+    let pipes = Pipes::new(&run, work, target)?;
+    let (busy, shares) = pipes.overlapped();
+    let drain = run.demand.drain_cycles * run.shape.blocks / gpu.sms() as f64;
     let limits = Limits {
         dispatch: run.shape.blocks * constants.dispatch_cycles(),
         latency: latency.all,
         cache: run.cache(&traffic),
         dram: run.dram(&traffic),
-        arithmetic: even_arithmetic * run.shape.imbalance,
-        power: run.power(even_arithmetic),
+        pipes: (busy + drain) * run.shape.imbalance,
     };
     // Stores do not wait for memory, so without loads nothing queues.
     let queueing = if run.demand.trips > 0.0 { constants.queueing() } else { 0.0 };
-    let Limits { dispatch, latency: waiting, cache, dram, arithmetic, power } =
-        limits.overlapped(queueing, constants.arithmetic_exposure());
-    let idle_waiting = waiting * latency.idle_share;
-    let idle_arithmetic = arithmetic * (1.0 - 1.0 / run.shape.imbalance).max(0.0);
-    let launch_us = match launch.mode() {
-        LaunchMode::Graph => constants.graph_launch_us(),
-        _ => constants.launch_us(),
+    let exposure = match pipes.matrix > 0.0 {
+        true => constants.matrix_exposure(),
+        false => constants.arithmetic_exposure(),
     };
-    let has_own_rate = matches!(work.element_type(), ElementType::Float | ElementType::Double);
-    Ok(Cost::new()
+    let overlapped = limits.overlapped(queueing, exposure);
+    let power = run.power(&pipes, &overlapped);
+    let Limits { dispatch, latency: waiting, cache, dram, pipes: in_sms } = overlapped;
+    let idle_waiting = waiting * latency.idle_share;
+    let idle_pipes = in_sms * (1.0 - 1.0 / run.shape.imbalance).max(0.0);
+    let shown = (in_sms - idle_pipes) / (busy + drain).max(f64::MIN_POSITIVE);
+    let launch_us = match launch.mode() {
+        LaunchMode::Stream => constants.launch_us(),
+        LaunchMode::Graph => constants.graph_launch_us(),
+        LaunchMode::Kernel => constants.kernel_us(),
+    };
+    let mut cost = Cost::new()
         .term("launch", launch_us * gpu.clock_mhz())
         .term("dispatch", dispatch)
-        .term("latency", first_trip + (waiting - idle_waiting))
+        .term("latency", first_trip + (waiting - idle_waiting) + drain * shown)
         .term("cache", cache)
         .term("dram", dram)
-        .term("arithmetic", arithmetic - idle_arithmetic)
+        .term("arithmetic", shares.arithmetic * shown)
         .term("power", power)
-        .term("last_wave", idle_waiting + idle_arithmetic)
+        .term("last_wave", idle_waiting + idle_pipes)
         .flops(work.flops())
-        .caveat_if(!target.is_fitted(), UNFITTED)
+        .flops(work.matrix_flops().unwrap_or_default() + work.double_flops().unwrap_or_default());
+    if pipes.matrix > 0.0 {
+        cost = cost.term("matrix", shares.matrix * shown);
+    }
+    if pipes.integer > 0.0 {
+        cost = cost.term("integer", shares.integer * shown);
+    }
+    if pipes.special > 0.0 {
+        cost = cost.term("special", shares.special * shown);
+    }
+    if pipes.shared > 0.0 {
+        cost = cost.term("shared", shares.shared * shown);
+    }
+    let has_own_rate =
+        matches!(work.element_type(), ElementType::Float | ElementType::Tf32 | ElementType::Double);
+    Ok(cost
         .caveat_if(!has_own_rate && work.flops() > 0, AS_FP32)
         .caveat_if(resources.registers().is_none(), NO_REGISTERS))
 }
 
 /// How the blocks fall on the SMs.
-struct Shape {
+pub(super) struct Shape {
     blocks: f64,
     warps_per_block: f64,
-    threads: Count,
+    pub(super) threads: Count,
     /// With the idle lanes of part-filled warps.
-    lanes: f64,
+    pub(super) lanes: f64,
+    pub(super) warps: f64,
     /// Blocks that run at once.
     resident: f64,
     /// Rounded up.
     waves: f64,
     /// The busiest SM's blocks over the mean.
     imbalance: f64,
-    /// Threads that all SMs together can issue an instruction for in a cycle.
-    slots_per_cycle: f64,
 }
 
 impl Shape {
     #[inline]
     fn new(launch: &Launch, resources: &Resources, target: &Target) -> Result<Self> {
         let sms = target.gpu()?.sms();
-        let architecture = target.architecture()?;
-        let occupancy = architecture.check_launch(resources, launch)?;
+        let occupancy = target.architecture()?.check_launch(resources, launch)?;
         // The launch has passed, so no count reaches 2^63, and a signed one converts faster.
         let float = |count: u64| count as i64 as f64;
         let [blocks, block] = [launch.grid(), launch.block()].map(|[x, y, z]| x * y * z);
@@ -134,8 +170,7 @@ impl Shape {
             threads: Count::new(blocks * block),
             lanes: float(blocks) * warps * float(occupancy.wave_size()),
             resident: float(resident),
-            slots_per_cycle: float(sms)
-                * if architecture.is_amd() { AMD_SLOTS } else { NVIDIA_SLOTS },
+            warps: float(blocks) * warps,
             waves: float(blocks.div_ceil(resident)),
             imbalance: float(blocks.div_ceil(sms)) * (float(sms) / float(blocks)),
         })
@@ -158,28 +193,29 @@ struct Latency {
     idle_share: f64,
 }
 
-struct Run<'a> {
-    gpu: &'a Gpu,
-    constants: &'a GpuParameters,
-    shape: Shape,
-    demand: Demand,
+pub(super) struct Run<'a> {
+    pub(super) gpu: &'a Gpu,
+    pub(super) constants: &'a GpuParameters,
+    pub(super) shape: Shape,
+    pub(super) demand: Demand,
 }
 
 impl Run<'_> {
-    /// Data that fits is taken to be in the cache already, as when a launch is repeated.
+    /// A working set that fits is taken to be in the cache already, as when a launch is repeated.
     #[inline]
-    fn traffic(&self) -> Traffic {
+    fn traffic(&self, working_set: f64) -> Traffic {
         let Self { gpu, demand, .. } = self;
         let fill = self.constants.cache_fill() * MIB;
         let per_byte = |mib: f64| 1.0 / (mib * fill).max(1.0);
         // A sweep evicts its own start, so it falls out of a cache abruptly. Blocks that read
         // their data again drift apart, so they do so gradually.
-        let swept = |per_byte: f64| demand.bytes * missing(fourth(fourth(demand.bytes * per_byte)));
+        let touched = demand.bytes.max(working_set);
+        let swept = |per_byte: f64| demand.bytes * missing(fourth(fourth(touched * per_byte)));
         let last_level = per_byte(gpu.l2_mib().max(gpu.l3_mib()));
         let between_reads = demand.reuse_distance_bytes * self.shape.resident;
         let reread = demand.reread_bytes * missing(fourth(between_reads * last_level));
         Traffic {
-            l2: demand.bytes + demand.reread_bytes,
+            l2: demand.l2_bytes,
             l3: if gpu.l3_mib() > 0.0 { swept(per_byte(gpu.l2_mib())) } else { 0.0 },
             dram: swept(last_level) + reread,
             written: demand.written_bytes / (demand.bytes + reread).max(1.0),
@@ -198,6 +234,7 @@ impl Run<'_> {
         let life = start
             + shape.warps_per_block * for_each_warp
             + demand.trips * trip
+            + demand.wait_cycles
             + (demand.loads - demand.trips).max(0.0) * constants.access_cycles()
             + waits * demand.stores.min(1.0) * constants.store_cycles();
         let first = start + waits * trip;
@@ -229,46 +266,26 @@ impl Run<'_> {
         self.gpu.clock_mhz() * 1e-3 / self.gpu.dram_gb_per_s()
     }
 
-    /// The time to issue every instruction, if all SMs had equal shares. `None` if a rate is missing.
+    /// What the fall of the clock adds. It falls until the board's limit supplies the launch's
+    /// energy, and slows all but DRAM.
     #[inline]
-    fn arithmetic(&self, work: &Work) -> Option<f64> {
-        let Self { constants, gpu, shape, demand } = self;
-        let flop_cycles = match work.element_type() {
-            _ if demand.flops == 0.0 => 0.0,
-            ElementType::Double if gpu.fp64_gflop_per_s() == 0.0 => return None,
-            ElementType::Double => gpu.clock_mhz() * 1e-3 / gpu.fp64_gflop_per_s(),
-            _ => {
-                let exposed = if work.register_tiled() { TILED_STALL } else { 1.0 };
-                gpu.clock_mhz() * 1e-3 / gpu.fp32_gflop_per_s()
-                    * (1.0 + exposed * constants.operand_stall())
-            }
-        };
-        let slots = demand.instructions * constants.instruction_slots()
-            + (demand.loads + demand.stores) * constants.access_slots();
-        Some(
-            shape.lanes
-                * (demand.flops / shape.threads.as_f64() * flop_cycles
-                    + slots / shape.slots_per_cycle),
-        )
-    }
-
-    /// The time in which the board's power limit supplies the launch's energy.
-    #[inline]
-    fn power(&self, arithmetic: f64) -> f64 {
+    fn power(&self, pipes: &Pipes, at_boost: &Limits) -> f64 {
         let Self { constants, gpu, demand, .. } = self;
-        if gpu.board_watts() == 0.0 {
+        let clocked = at_boost.dispatch + at_boost.latency + at_boost.cache + at_boost.pipes;
+        let all = clocked + at_boost.dram;
+        if gpu.board_watts() == 0.0 || all < 1.0 {
             return 0.0;
         }
-        let nanojoules = arithmetic * gpu.sms() as f64 * constants.sm_energy_nj()
-            + (demand.bytes + demand.reread_bytes) * constants.byte_energy_pj() * 1e-3;
-        nanojoules * (gpu.clock_mhz() * 1e-3 / gpu.board_watts())
+        let cycle_ns = 1e3 / gpu.clock_mhz();
+        let matrix_flops = pipes.matrix * cycle_ns * gpu.matrix_half_gflop_per_s();
+        let picojoules = demand.l2_bytes * constants.byte_energy_pj()
+            + matrix_flops * constants.matrix_energy_pj() / (1.0 + constants.matrix_stall());
+        let nanojoules =
+            pipes.arithmetic * gpu.sms() as f64 * constants.sm_energy_nj() + picojoules * 1e-3;
+        let allowed = gpu.board_watts() * (all * cycle_ns + constants.boost_us() * 1e3);
+        let excess = fourth(nanojoules / allowed);
+        all * ((1.0 + excess * excess * (clocked / all)).sqrt().sqrt().sqrt() - 1.0)
     }
-}
-
-#[cold]
-fn no_fp64(target: &Target) -> Error {
-    let message = format!("give target `{}` its `fp64_gflop_per_s`", target.name());
-    Error::new(ErrorKind::NoEstimate, message)
 }
 
 /// The share that misses a cache, from the odds of a miss.

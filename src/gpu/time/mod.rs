@@ -4,5 +4,6 @@ mod demand;
 mod formula;
 mod overlap;
 mod parameters;
+mod pipes;
 
-pub use formula::launch_cost;
+pub use formula::{launch_cost, launch_terms};

@@ -6,29 +6,28 @@ pub(super) struct Limits {
     pub(super) latency: f64,
     pub(super) cache: f64,
     pub(super) dram: f64,
-    pub(super) arithmetic: f64,
-    pub(super) power: f64,
+    pub(super) pipes: f64,
 }
 
 impl Limits {
     /// Shares that sum to the time of all together: the eighth root of their eighth powers, and
     /// of what pairs of them add by getting in each other's way.
     #[inline]
-    pub(super) fn overlapped(self, queueing: f64, arithmetic_exposure: f64) -> Self {
+    pub(super) fn overlapped(self, queueing: f64, exposure: f64) -> Self {
         let in_dram = self.dram >= self.cache;
         let bandwidth = if in_dram { self.dram } else { self.cache };
-        let [dispatch, latency, bandwidth, arithmetic, power] =
-            [self.dispatch, self.latency, bandwidth, self.arithmetic, self.power].map(|x| x * x);
+        let [dispatch, latency, bandwidth, pipes] =
+            [self.dispatch, self.latency, bandwidth, self.pipes].map(|x| x * x);
 
         let queued = clash(latency, bandwidth, queueing);
-        let waiting = clash(latency, arithmetic, arithmetic_exposure);
-        let moving = clash(bandwidth, arithmetic, arithmetic_exposure);
+        let waiting = clash(latency, pipes, exposure);
+        let moving = clash(bandwidth, pipes, exposure);
         let latency = fourth(latency) + (queued.0 + waiting.0);
         let bandwidth = fourth(bandwidth) + (queued.1 + moving.0);
-        let arithmetic = fourth(arithmetic) + (waiting.1 + moving.1);
-        let (dispatch, power) = (fourth(dispatch), fourth(power));
+        let pipes = fourth(pipes) + (waiting.1 + moving.1);
+        let dispatch = fourth(dispatch);
 
-        let sum = ((dispatch + power) + (latency + bandwidth + arithmetic)).max(f64::MIN_POSITIVE);
+        let sum = (dispatch + (latency + bandwidth + pipes)).max(f64::MIN_POSITIVE);
         let scale = sum.sqrt().sqrt().sqrt() * (1.0 / sum);
         let (cache, dram) = if in_dram { (0.0, bandwidth) } else { (bandwidth, 0.0) };
         Self {
@@ -36,8 +35,7 @@ impl Limits {
             latency: latency * scale,
             cache: cache * scale,
             dram: dram * scale,
-            arithmetic: arithmetic * scale,
-            power: power * scale,
+            pipes: pipes * scale,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The names and meanings of the parameters that the formula reads from a target.
+//! The names and meanings of the parameters that the formula and the built-in estimators read.
 
 use crate::base::error::Result;
 use crate::target::{GpuParameters, Target};
@@ -35,6 +35,8 @@ gpu_parameters! {
     barrier_cycles,
     /// Cycles to start and retire a block.
     block_cycles,
+    /// Microseconds that a launch runs before the power limit has half of its effect.
+    boost_us,
     /// Picojoules to bring a byte to an SM.
     byte_energy_pj,
     /// Bytes that L2 delivers in a cycle, for each SM.
@@ -55,21 +57,76 @@ gpu_parameters! {
     graph_launch_us,
     /// Issue slots that any other instruction takes from arithmetic.
     instruction_slots,
+    /// Integer instructions that an SM finishes in a cycle, counting each thread's.
+    integer_lanes,
+    /// Microseconds of a kernel's own duration that do not depend on its work.
+    kernel_us,
+    /// The least cycles of an SM for one warp's access to shared memory or L1.
+    l1_access_cycles,
     /// Bandwidth of the cache beyond L2, over that of DRAM.
     l3_speedup,
     /// Microseconds for each launch in a stream.
     launch_us,
+    /// Picojoules of a 16-bit FLOP on the matrix units. Other types take the same power.
+    matrix_energy_pj,
+    /// 0 if the matrix units and memory overlap fully, 1 if they add as squares.
+    matrix_exposure,
+    /// Time that the matrix units take beyond their peak rate's, as a fraction.
+    matrix_stall,
     /// Time that FP32 multiply-adds wait for registers, as a fraction.
     operand_stall,
     /// 0 if latency and bandwidth overlap fully, 1 if they add as squares.
     queueing,
     /// Nanojoules of a cycle in which an SM computes.
     sm_energy_nj,
+    /// Special functions or conversions that an SM finishes in a cycle.
+    special_lanes,
     /// Cycles that a block lives on, to store what it has loaded.
     store_cycles,
     /// Cycles that each warp adds to the start of its block.
     warp_cycles,
+    /// Cycles of one pass over the banks of shared memory and L1.
+    wavefront_cycles,
 }
+
+/// What estimators of the libraries' kernels read by name. The formula does not.
+#[rustfmt::skip]
+const LIBRARY: &[(&str, &str)] = &[
+    ("attention_byte_cycles", "Cycles that a block of attention waits for each byte of its keys and values."),
+    ("attention_drain_cycles", "Cycles to start and finish a block of attention."),
+    ("attention_dram_overhead", "Further DRAM time of attention's scattered reads, as a fraction."),
+    ("attention_l2_share", "The share of attention's repeated reads of keys and values that reaches L2."),
+    ("attention_merge_us", "Microseconds to merge the parts of attention whose keys were split."),
+    ("attention_pair_cycles", "Cycles of softmax for each pair of query and key that no product hides."),
+    ("attention_result_cycles", "Cycles to load a byte of a block's queries and store one of its results."),
+    ("attention_setup_us", "Microseconds that each attention takes to set up."),
+    ("attention_stall", "Further time of the matrix units in attention, as a fraction."),
+    ("attention_step_cycles", "Cycles that a block of attention waits for each tile of keys."),
+    ("block_scaling_stall", "Further time of an FP8 product with a scale for each 128 of its depth, as a fraction."),
+    ("convolution_layout_traffic", "The time to put an image's channels last, over that of its bytes."),
+    ("convolution_setup_us", "Microseconds that each convolution takes to set up."),
+    ("convolution_stall", "Further time of a product that gathers its input from an image, as a fraction."),
+    ("decode_drain_cycles", "Cycles to start and finish a block of attention that has one query for each head."),
+    ("fp8_stall", "Further time of the matrix units in a product of 8-bit types, as a fraction."),
+    ("fp8_step_cycles", "Cycles that a block of an 8-bit product waits for each step in its depth."),
+    ("matrix_convolution_stall", "As `convolution_stall`, on the matrix units."),
+    ("page_write_cycles", "Cycles of an SM to place one token's keys and values in a paged cache."),
+    ("split_us", "Microseconds to start summing the parts of a product whose depth was split."),
+    ("tile_byte_cycles", "Cycles that a block on the matrix units waits for each byte of its operands."),
+    ("tile_drain_cycles", "Cycles to fill and drain the pipeline of a tile on the matrix units."),
+    ("tile_dram_overhead", "Further DRAM time of a product's strided reads, as a fraction."),
+    ("tile_l2_share", "The share of the tiles' repeated reads that reaches L2."),
+    ("tile_passes", "Passes of a tile's operands through shared memory."),
+    ("tile_result_cycles", "Cycles to store a byte of a tile's results, with the matrix units idle."),
+    ("tile_setup_us", "Microseconds that each product on the matrix units takes to set up."),
+    ("tile_step_cycles", "Cycles that a block on the matrix units waits for each step in its depth."),
+    ("winograd_drain_cycles", "Cycles for a block of fused Winograd to transform its results."),
+    ("winograd_filter_traffic", "The time of Winograd's transform of filters, over that of its bytes."),
+    ("winograd_fused_stall", "Further time of Winograd's products within one kernel, as a fraction."),
+    ("winograd_image_traffic", "The time of Winograd's transforms of images, over that of their bytes."),
+    ("winograd_product_stall", "Further time of Winograd's products between separate transforms, as a fraction."),
+    ("winograd_setup_us", "Further microseconds that Winograd's separate transforms take to set up."),
+];
 
 const _: () = assert!(MEANINGS.len() <= GpuParameters::MOST);
 
@@ -86,7 +143,7 @@ impl Target {
 
     /// What a parameter means, if the SDK itself sets it.
     pub(crate) fn parameter_meaning(&self, name: &str) -> Option<&'static str> {
-        let of_gpus = MEANINGS.iter().find(|known| known.0 == name).map(|known| known.1);
+        let of_gpus = MEANINGS.iter().chain(LIBRARY).find(|it| it.0 == name).map(|it| it.1);
         of_gpus.or_else(|| Self::tile_parameter_meaning(name))
     }
 }

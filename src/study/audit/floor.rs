@@ -107,7 +107,7 @@ fn peak_flops(vertex: &Vertex, target: &Target) -> Option<f64> {
     let elements = vertex.codelet().fields().iter().map(|field| field.field_type().element_type());
     let mut floats: Vec<ElementType> = elements
         .chain(vertex.work().map(|work| work.element_type()))
-        .filter(|element| element.is_float())
+        .filter(|&element| element.is_float() || target.peak_flops_per_cycle(element).is_some())
         .collect();
     if floats.is_empty() {
         floats.extend(target.types().iter().filter(|element| element.is_float()));
