@@ -1,7 +1,9 @@
 //! Whole numbers that cannot wrap.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
+use std::hint::cold_path;
 use std::iter::{Product, Sum};
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Rem, RemAssign, Sub, SubAssign};
 
@@ -15,8 +17,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 /// *fault* that every later operation keeps, in release builds too. The fault becomes an error
 /// when the number is taken out, by [`Count::get`] or by an estimate.
 ///
-/// A fault compares as greater than every number. So a branch on a count, or `Iterator::min`,
-/// does not pass a fault on: call [`Count::get`] first if the count is used nowhere else.
+/// A branch cannot pass a fault on, and nor can `f64::max`. So an estimate is also an error if its
+/// estimator compares a fault, which counts as greater than every number, or makes a float of
+/// one. Only `==` between two counts goes unseen.
 ///
 /// ```
 /// use vertexcost::Count;
@@ -25,11 +28,38 @@ use crate::base::error::{Error, ErrorKind, Result};
 /// assert_eq!(12 + 3 * elements.div_ceil(4), 762);
 /// assert!((elements - 1001 + 5).get().is_err());
 /// ```
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Count(u64);
 
 // Faults have the top bit set, so one test covers both operands and the result.
 const FAULT: u64 = 1 << 63;
+
+thread_local! {
+    /// How often this thread has used a fault as if it were a number, above the last one's kind.
+    static MISUSES: Cell<u64> = const { Cell::new(0) };
+}
+const KIND: u64 = 7;
+
+/// Tells whether some code used a fault as if it were a number. Until then it only reads.
+#[derive(Clone, Copy)]
+pub(crate) struct FaultWatch(u64);
+
+impl FaultWatch {
+    #[inline(always)]
+    pub(crate) fn start() -> Self {
+        Self(MISUSES.get())
+    }
+
+    /// The last such fault since the start. It is the caller's to report, so no outer watch sees it.
+    #[inline(always)]
+    pub(crate) fn finish(self) -> Option<Count> {
+        if MISUSES.get() == self.0 {
+            return None;
+        }
+        cold_path();
+        Some(Count(FAULT | (MISUSES.replace(self.0) & KIND)))
+    }
+}
 
 impl Count {
     /// Nothing.
@@ -65,10 +95,10 @@ impl Count {
         if self.is_fault() { Err(self.fault_error()) } else { Ok(self.0) }
     }
 
-    /// The number as a float, or NaN for a fault, which a [`Cost`](crate::Cost) refuses in turn.
+    /// The number as a float, or NaN for a fault, which fails the estimate.
     #[inline]
     pub fn as_f64(self) -> f64 {
-        if self.is_fault() { f64::NAN } else { self.0 as i64 as f64 }
+        if self.is_misused() { f64::NAN } else { self.0 as i64 as f64 }
     }
 
     /// Divides and rounds up.
@@ -127,6 +157,22 @@ impl Count {
     #[inline]
     pub(crate) const fn is_fault(self) -> bool {
         self.0 >= FAULT
+    }
+
+    /// [`Count::is_fault`], where the fault goes no further and so must be recorded.
+    #[inline(always)]
+    fn is_misused(self) -> bool {
+        if self.is_fault() {
+            cold_path();
+            MISUSES.set((MISUSES.get() | KIND).wrapping_add(1) | (self.0 & KIND));
+        }
+        self.is_fault()
+    }
+
+    #[cold]
+    pub(crate) fn misuse_error(self) -> Error {
+        let message = format!("{}, and was then compared or made a float", self.fault_text());
+        Error::new(ErrorKind::Arithmetic, message)
     }
 
     fn fault_text(self) -> &'static str {
@@ -278,17 +324,34 @@ impl Product for Count {
     }
 }
 
+impl Ord for Count {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        if (self.0 | other.0) >= FAULT {
+            Self(self.0.max(other.0)).is_misused();
+        }
+        self.0.cmp(&other.0)
+    }
+}
+
+impl PartialOrd for Count {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl PartialEq<u64> for Count {
     #[inline]
     fn eq(&self, other: &u64) -> bool {
-        self.0 == *other && !self.is_fault()
+        !self.is_misused() && self.0 == *other
     }
 }
 
 impl PartialOrd<u64> for Count {
     #[inline]
     fn partial_cmp(&self, other: &u64) -> Option<Ordering> {
-        Some(if self.is_fault() { Ordering::Greater } else { self.0.cmp(other) })
+        Some(if self.is_misused() { Ordering::Greater } else { self.0.cmp(other) })
     }
 }
 
@@ -298,7 +361,7 @@ impl Zero for Count {
     }
 
     fn is_zero(&self) -> bool {
-        self.0 == 0
+        *self == 0
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::calibration::Calibrated;
 use super::estimate::Clock;
 use super::{Calibration, Estimate, Estimator, Setting, Space};
+use crate::base::count::FaultWatch;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::{Codelet, Vertex};
 use crate::target::Target;
@@ -165,7 +166,7 @@ impl CostModel {
     ///
     /// # Errors
     /// If the vertex is of another codelet, the target cannot run it, the estimator fails, or
-    /// the estimator's arithmetic overflowed.
+    /// the estimator's arithmetic had a fault; see [`Count`](crate::Count).
     #[inline(always)]
     pub fn estimate(&self, vertex: &Vertex, target: &Target) -> Result<Estimate> {
         if !vertex.codelet().is(&self.codelet) {
@@ -174,10 +175,15 @@ impl CostModel {
         vertex.check_target(target)?;
         let clock = Clock::new(self.codelet.kind(), target)?;
         let blame = |error: Error| error.in_codelet(self.codelet.name());
+        let watch = FaultWatch::start();
         let cost = self.estimator.estimate(vertex, target);
+        let misused = watch.finish();
         // Checked where it lies: moving a cost first takes as long as making it.
         if let Ok(cost) = &cost {
             clock.check(cost).map_err(blame)?;
+            if let Some(fault) = misused {
+                return Err(blame(fault.misuse_error()));
+            }
         }
         match cost {
             Ok(cost) => Ok(Estimate::new(cost, clock)),

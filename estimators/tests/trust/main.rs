@@ -5,6 +5,7 @@ mod audit_built_ins;
 mod budgets;
 mod cpu;
 mod diffs;
+mod faults;
 mod measure;
 mod stored;
 #[path = "../support/mod.rs"]

@@ -8,6 +8,7 @@ use num_traits::ToPrimitive;
 use super::fields::{self, Instance};
 use super::sketch::Allowed;
 use super::{Costed, Fields};
+use crate::base::count::FaultWatch;
 use crate::base::error::{Error, Result};
 use crate::cost::{CostModel, Estimate, Setting};
 use crate::model::Vertex;
@@ -75,9 +76,10 @@ impl<T: Fields> Planner<T> {
     /// As [`CostModel::vertex`] and [`CostModel::estimate`].
     #[inline(always)]
     pub fn cycles<const N: usize>(&mut self, settings: [u64; N]) -> Result<u64> {
-        match self.sketched(&settings) {
-            Some(cycles) => Ok(cycles),
-            None => self.cycles_of_vertex(settings),
+        let watch = FaultWatch::start();
+        match (self.sketched(&settings), watch.finish()) {
+            (Some(cycles), None) => Ok(cycles),
+            _ => self.cycles_of_vertex(settings),
         }
     }
 
