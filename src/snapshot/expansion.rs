@@ -1,5 +1,8 @@
 //! What the macros expand to. It is no part of the API.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 pub use insta;
 
 use super::tolerance::Tolerance;
@@ -15,23 +18,33 @@ pub fn sweep_text(sweep: &Sweep, tolerance_percent: Option<f64>) -> (String, ins
     or_panic(sweep.run().and_then(|table| text(&table, tolerance_percent)))
 }
 
-/// The name of each family's snapshot, with its text and settings.
+/// The name of each family's snapshot, with its text and settings. `caller` is the folder of its
+/// package, its source file and its module.
 #[track_caller]
 pub fn family_texts<T: TryInto<Target, Error: Into<Error>>>(
     registry: &Registry,
     targets: impl IntoIterator<Item = T>,
     tolerance_percent: Option<f64>,
+    caller: [&str; 3],
 ) -> Vec<(String, (String, insta::Settings))> {
     let targets = targets.into_iter().map(|target| target.try_into().map_err(Into::into));
     let targets: Vec<Target> = or_panic(targets.collect());
-    let mut taken = std::collections::BTreeSet::new();
+    let mut taken = BTreeSet::new();
     let texts = registry.families().map(|family| {
         let mut name = file_name(family.name());
         // Some file systems ignore letter case.
         while !taken.insert(name.to_lowercase()) {
             name.push('+');
         }
-        Ok((name, text(&SweepTable::of_family(registry, family, &targets)?, tolerance_percent)?))
+        let (table, mut settings) =
+            text(&SweepTable::of_family(registry, family, &targets)?, tolerance_percent)?;
+        let stored = stored_text(&name, &settings, caller).unwrap_or_default();
+        if !targets.is_empty() && targets_in(&stored) != targets_in(&table) {
+            let own = settings.snapshot_suffix().map(str::to_owned);
+            let parts = own.into_iter().chain(targets.iter().map(|it| file_name(it.name())));
+            settings.set_snapshot_suffix(Vec::from_iter(parts).join("+"));
+        }
+        Ok((name, (table, settings)))
     });
     let texts: Vec<_> = or_panic(texts.collect());
     assert!(!texts.is_empty(), "cannot take a snapshot of an empty registry");
@@ -53,6 +66,26 @@ fn text(table: &SweepTable, tolerance_percent: Option<f64>) -> Result<(String, i
         Some([first, ..]) => Err((*first).clone()),
         _ => Ok((table.to_string(), settings)),
     }
+}
+
+/// What insta has stored under `name` for the caller.
+fn stored_text(name: &str, settings: &insta::Settings, caller: [&str; 3]) -> Option<String> {
+    let [package, source, module] = caller;
+    // The source's path starts at the workspace, which is the package or above it.
+    let source =
+        Path::new(package).ancestors().map(|it| it.join(source)).find(|it| it.is_file())?;
+    let module = settings.prepend_module_to_snapshot().then(|| module.replace("::", "__") + "__");
+    let suffix = settings.snapshot_suffix().map(|suffix| format!("@{suffix}"));
+    let [module, suffix] = [module, suffix].map(Option::unwrap_or_default);
+    let file = format!("{module}{name}{}.snap", suffix.replace(['/', '\\'], "__"));
+    std::fs::read_to_string(source.parent()?.join(settings.snapshot_path()).join(file)).ok()
+}
+
+/// The names in the `target` column of a sweep's table.
+fn targets_in(text: &str) -> BTreeSet<&str> {
+    let mut rows = text.lines().map(|line| line.split("  ").filter(|cell| !cell.is_empty()));
+    let column = rows.find_map(|mut cells| cells.position(|cell| cell.trim() == "target"));
+    rows.map_while(|mut cells| Some(cells.nth(column?)?.trim())).collect()
 }
 
 fn file_name(family: &str) -> String {

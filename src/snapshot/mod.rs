@@ -52,6 +52,9 @@ macro_rules! assert_cost_snapshot {
 /// A second argument lists targets or their names. Without it, each model's own are used. A last
 /// argument may give `tolerance_percent`, as for [`assert_cost_snapshot!`].
 ///
+/// A file is named after the family and any targets that are listed, as in `Scale@ipu-mk2`. If a
+/// file without that ending already holds those targets, it stays in use.
+///
 /// # Panics
 /// If a table differs from its snapshot, the registry is empty, or a family has no point that
 /// can be estimated.
@@ -59,7 +62,12 @@ macro_rules! assert_cost_snapshot {
 macro_rules! assert_registry_snapshots {
     (@compare $registry:expr, $targets:expr, $tolerance:expr) => {
         for (name, (table, settings)) in
-            $crate::snapshot::__private::family_texts(&$registry, $targets, $tolerance)
+            $crate::snapshot::__private::family_texts(
+                &$registry,
+                $targets,
+                $tolerance,
+                [option_env!("CARGO_MANIFEST_DIR").unwrap_or("."), file!(), module_path!()],
+            )
         {
             let _bound = settings.bind_to_scope();
             $crate::snapshot::__private::insta::assert_snapshot!(name, table);

@@ -78,3 +78,14 @@ fn the_macros_take_a_tolerance() {
     let negative = || vertexcost::assert_cost_snapshot!(STORED.sweep(), tolerance_percent = -1);
     assert!(catch_unwind(AssertUnwindSafe(negative)).is_err());
 }
+
+/// The file for ipu-mk2 has the name that it was first stored under.
+#[test]
+fn one_registry_has_a_file_for_each_list_of_targets() {
+    let registry = Registry::new().add_model(STORED.model()).clone();
+    insta::with_settings!({ snapshot_path => "../../../snapshots/trust", prepend_module_to_snapshot => false }, {
+        vertexcost::assert_registry_snapshots!(registry, ["ipu-mk1"]);
+        vertexcost::assert_registry_snapshots!(registry, ["ipu-mk2"]);
+    });
+    assert!(!crate::support::root().join("snapshots/trust/Rows@ipu-mk2.snap").exists());
+}
