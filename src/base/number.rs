@@ -147,7 +147,7 @@ impl<'de> Deserialize<'de> for Number {
 }
 
 /// A `u64` that may also be written `10.0` or `1e9`, as data frames and people do.
-struct Whole(u64);
+pub(crate) struct Whole(u64);
 
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -187,4 +187,57 @@ pub(crate) fn whole<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, 
 pub(crate) fn wholes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<u64>>, D::Error> {
     let numbers = Option::<Vec<Whole>>::deserialize(input)?;
     Ok(numbers.map(|numbers| numbers.into_iter().map(|Whole(number)| number).collect()))
+}
+
+/// A type that files give in whole numbers, each read as a [`Whole`].
+pub(crate) trait Exact: Sized {
+    type Written: de::DeserializeOwned;
+
+    fn exact<E: de::Error>(written: Self::Written) -> Result<Self, E>;
+}
+
+impl Exact for u64 {
+    type Written = Whole;
+
+    fn exact<E: de::Error>(Whole(number): Whole) -> Result<Self, E> {
+        Ok(number)
+    }
+}
+
+impl Exact for u32 {
+    type Written = Whole;
+
+    fn exact<E: de::Error>(Whole(number): Whole) -> Result<Self, E> {
+        let too_large = |_| E::invalid_value(de::Unexpected::Unsigned(number), &"less than 2^32");
+        number.try_into().map_err(too_large)
+    }
+}
+
+impl Exact for bool {
+    type Written = Self;
+
+    fn exact<E: de::Error>(written: Self) -> Result<Self, E> {
+        Ok(written)
+    }
+}
+
+impl Exact for [u32; 3] {
+    type Written = [Whole; 3];
+
+    fn exact<E: de::Error>([x, y, z]: [Whole; 3]) -> Result<Self, E> {
+        Ok([u32::exact(x)?, u32::exact(y)?, u32::exact(z)?])
+    }
+}
+
+impl<T: Exact> Exact for Option<T> {
+    type Written = Option<T::Written>;
+
+    fn exact<E: de::Error>(written: Self::Written) -> Result<Self, E> {
+        written.map(T::exact).transpose()
+    }
+}
+
+/// Reads a key of any [`Exact`] type.
+pub(crate) fn exact<'de, D: Deserializer<'de>, T: Exact>(input: D) -> Result<T, D::Error> {
+    T::exact(T::Written::deserialize(input)?)
 }

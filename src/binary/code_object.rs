@@ -20,6 +20,7 @@ pub(super) struct Compiled {
     pub(super) spills: Option<u32>,
     pub(super) scalar_spills: Option<u32>,
     pub(super) has_dynamic_stack: bool,
+    pub(super) may_take_dynamic_shared: bool,
 }
 
 /// Why a code object's figures may not be those that its kernels run with.

@@ -25,10 +25,14 @@ impl Compression {
     const MOST_RATIO: u64 = 500;
     const MOST_BYTES: u64 = 4 << 30;
 
+    /// The most that so many compressed bytes may expand to.
+    pub(super) fn most_expanded(bytes: u64) -> u64 {
+        bytes.saturating_mul(Self::MOST_RATIO).clamp(Self::ALWAYS_ALLOWED, Self::MOST_BYTES)
+    }
+
     pub(super) fn expand(self, stream: Span<'_>) -> Result<Vec<u8>> {
         let stated = self.expanded_bytes;
-        let most = stream.len().saturating_mul(Self::MOST_RATIO);
-        let most = most.clamp(Self::ALWAYS_ALLOWED, Self::MOST_BYTES);
+        let most = Self::most_expanded(stream.len());
         let Some(size) = usize::try_from(stated).ok().filter(|_| stated <= most) else {
             let message = format!(
                 "{} compressed bytes claim to expand to {stated}, and the limit for so many is {most}",

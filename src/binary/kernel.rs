@@ -42,6 +42,7 @@ pub(super) struct Name {
 /// The code object that a kernel is in.
 #[derive(Debug)]
 pub(super) struct Origin {
+    pub(super) file: Arc<str>,
     pub(super) index: u64,
     pub(super) arch: String,
     pub(super) target: String,
@@ -81,7 +82,12 @@ impl Kernel {
         })
     }
 
-    /// Which of the file's code objects or cubins it is in, counted from 0.
+    /// The file that it is in. That of a wheel's member is `WHEEL/MEMBER`.
+    pub fn file(&self) -> &str {
+        &self.origin.file
+    }
+
+    /// Which of the library's code objects or cubins it is in, counted from 0.
     pub fn code_object(&self) -> u64 {
         self.origin.index
     }
@@ -111,6 +117,12 @@ impl Kernel {
     /// [`Resources::stack_bytes`].
     pub fn has_dynamic_stack(&self) -> bool {
         self.compiled.has_dynamic_stack
+    }
+
+    /// Whether a launch may add shared memory, so that [`Kernel::occupancy`] is an upper bound. A
+    /// linked cubin does not say for sure, so there it also holds of some kernels that take none.
+    pub fn may_take_dynamic_shared(&self) -> bool {
+        self.compiled.may_take_dynamic_shared
     }
 
     /// The arguments in order, without those that the runtime adds.

@@ -1,22 +1,18 @@
-//! All the kernels of one file.
+//! All the kernels of a file, or of several.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::Read;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
-use super::code_object::{Caveat, CodeObject};
-use super::finding::Finding;
-use super::kernel::{Kernel, Name, Origin};
-use super::piece::{Piece, Uncompiled};
-use super::span::Span;
-use super::survey::Survey;
+use super::Reader;
+use super::code_object::Caveat;
+use super::kernel::Kernel;
+use super::piece::Uncompiled;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::input;
 
-/// The GPU kernels of a shared library, program, archive, object, bundle, fatbin or cubin.
+/// The GPU kernels of a shared library, program, archive, object, bundle, fatbin or cubin, or
+/// of all those in a wheel or a folder.
 ///
 /// It prints as the table of `vertexcost inspect`, and serializes as its JSON.
 ///
@@ -40,114 +36,12 @@ pub struct Library {
     pub(super) uncompiled: BTreeSet<Uncompiled>,
     /// Pieces of code that only a search reads.
     pub(super) passed_over: usize,
-}
-
-/// Reads binaries in other ways than [`Library::read`] does.
-///
-/// ```
-/// let mut blob = b"a format of our own".to_vec();
-/// blob.extend(std::fs::read("tests/fixtures/kernels/zstd.fatbin").unwrap());
-/// let library = vertexcost::binary::Reader::new().with_search(true).parse(&blob, "blob")?;
-/// assert_eq!(library.kernels().len(), 8);
-/// # Ok::<(), vertexcost::Error>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-pub struct Reader {
-    searches: bool,
-}
-
-impl Reader {
-    const MOST_PIPED_BYTES: u64 = 4 << 30;
-
-    /// Reads the code that lies where compilers put it or, in a file with none there, any other.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Also reads bundles and fatbins that lie among other data, in a file of any format.
-    #[must_use]
-    pub fn with_search(self, searches: bool) -> Self {
-        Self { searches }
-    }
-
-    /// As [`Library::read`].
-    ///
-    /// # Errors
-    /// As [`Library::read`].
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<Library> {
-        let path = path.as_ref();
-        if path == Path::new("-") {
-            return self.read_pipe("<stdin>", input::open(path)?);
-        }
-        let name = path.display().to_string();
-        let opened = input::open_file(path)?;
-        let opened = opened.metadata().map(|facts| (facts, opened));
-        match opened.map_err(|cause| Error::io(&cause, &name))? {
-            (facts, file) if facts.is_file() => {
-                self.library(&name, Span::of_file(&Mutex::new(file), facts.len()))
-            }
-            (_, pipe) => self.read_pipe(&name, pipe),
-        }
-    }
-
-    /// As [`Library::parse`].
-    ///
-    /// # Errors
-    /// As [`Library::read`].
-    pub fn parse(&self, bytes: &[u8], name: &str) -> Result<Library> {
-        self.library(name, Span::of_bytes(bytes))
-    }
-
-    /// What cannot seek is held whole, once its start shows that it is worth holding.
-    fn read_pipe(&self, name: &str, mut pipe: impl Read) -> Result<Library> {
-        let mut bytes = Vec::new();
-        let mut read = |most, bytes: &mut Vec<u8>| {
-            pipe.by_ref().take(most).read_to_end(bytes).map_err(|cause| Error::io(&cause, name))
-        };
-        read(4096, &mut bytes)?;
-        let start = Survey::of(Span::of_bytes(&bytes), self.searches).map(drop);
-        start.map_err(|error| error.in_file(name, None))?;
-        read(Self::MOST_PIPED_BYTES, &mut bytes)?;
-        if bytes.len() as u64 > Self::MOST_PIPED_BYTES {
-            let message = "a pipe may carry 4 GiB; save a larger binary as a file";
-            return Err(Error::new(ErrorKind::TooLarge, message).in_file(name, None));
-        }
-        self.parse(&bytes, name)
-    }
-
-    fn library(&self, name: &str, file: Span<'_>) -> Result<Library> {
-        let survey = Survey::of(file, self.searches).map_err(|error| error.in_file(name, None))?;
-        let Survey { mut pieces, mut embedded } = survey;
-        let is_code = |piece: &&Piece<'_>| matches!(piece, Piece::Code { .. });
-        if self.searches || !pieces.iter().any(|piece| is_code(&piece)) {
-            pieces.append(&mut embedded);
-        }
-        let mut library = Library {
-            file: name.to_owned(),
-            kernels: Vec::new(),
-            block: None,
-            faults: Vec::new(),
-            uncompiled: BTreeSet::new(),
-            passed_over: embedded.iter().filter(is_code).count(),
-        };
-        let findings: Vec<_> = pieces.into_par_iter().with_max_len(1).map(Piece::read).collect();
-        let (mut names, mut objects) = (HashMap::new(), 0);
-        for finding in findings.into_iter().flatten() {
-            match finding {
-                Finding::Object(object) => {
-                    library.add(object, objects, &mut names);
-                    objects += 1;
-                }
-                Finding::Uncompiled(code) => drop(library.uncompiled.insert(code)),
-                Finding::Fault(fault) => library.faults.push(fault.in_file(name, None)),
-            }
-        }
-        if objects > 0 { Ok(library) } else { Err(library.why_empty(file).in_file(name, None)) }
-    }
+    /// Files that were named, and hold no GPU code.
+    pub(super) without_code: Vec<String>,
 }
 
 impl Library {
-    /// Reads a file, or standard input for `-`. A damaged code object becomes one of the
+    /// Reads a file or a folder, or standard input for `-`. A damaged code object becomes one of the
     /// [`Library::faults`], and the others are still read.
     ///
     /// # Errors
@@ -189,6 +83,16 @@ impl Library {
             }
         });
         let mut notes: Vec<_> = caveats.map(str::to_owned).collect();
+        let dynamic = self.kernels.iter().filter(|it| it.may_take_dynamic_shared()).count();
+        if dynamic > 0 {
+            notes.push(format!(
+                "{dynamic} of the kernels may take dynamic shared memory (+), which lowers the \
+                 occupancy shown; `launch --dynamic-shared` counts it"
+            ));
+        }
+        if !self.without_code.is_empty() {
+            notes.push(format!("no GPU code is in {}", self.without_code.join(", ")));
+        }
         if !self.uncompiled.is_empty() {
             notes.push(format!("not listed, as it is not yet compiled: {}", self.uncompiled()));
         }
@@ -211,20 +115,6 @@ impl Library {
         self.kernels.par_iter().for_each(|kernel| _ = kernel.demangled());
     }
 
-    fn add(&mut self, object: CodeObject, index: u64, names: &mut HashMap<Arc<str>, Arc<Name>>) {
-        let CodeObject { arch, target, caveat, kernels } = object;
-        let architecture = arch.parse().ok();
-        let origin = Arc::new(Origin { index, arch, target, architecture, caveat });
-        for (name, compiled) in kernels {
-            let name = names.get(&*name).cloned().unwrap_or_else(|| {
-                let name = Arc::new(Name { linked: name.into(), demangled: Default::default() });
-                names.insert(name.linked.clone(), name.clone());
-                name
-            });
-            self.kernels.push(Kernel { name, origin: origin.clone(), compiled });
-        }
-    }
-
     /// As in "PTX for sm_80, sm_90 and LLVM bitcode".
     fn uncompiled(&self) -> String {
         let mut languages = BTreeMap::<_, Vec<_>>::new();
@@ -241,11 +131,15 @@ impl Library {
         phrases.collect::<Vec<_>>().join(" and ")
     }
 
-    fn why_empty(&self, file: Span<'_>) -> Error {
+    pub(super) fn why_empty(&self, is_one_file: bool) -> Error {
         match self.faults.first() {
             Some(fault) => fault.clone(),
+            None if self.uncompiled.is_empty() && is_one_file => {
+                let message = "this file holds no GPU code: no offload bundle and no fatbin";
+                Error::new(ErrorKind::Syntax, message).at_offset(0)
+            }
             None if self.uncompiled.is_empty() => {
-                file.fault("this file holds no GPU code: no offload bundle and no fatbin")
+                Error::new(ErrorKind::Syntax, "none of the files here holds GPU code")
             }
             None => Error::new(
                 ErrorKind::NoEstimate,

@@ -76,6 +76,9 @@ pub(crate) struct Row<'a> {
     pub(crate) occupancy: Option<f64>,
     pub(crate) limited_by: Option<Limit>,
     pub(crate) llvm_waves_per_simd: Option<u64>,
+    pub(crate) dynamic_shared: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
 }
 
 /// A library as JSON.
@@ -90,6 +93,7 @@ pub(crate) struct Listing<'a, Rows> {
 
 #[derive(Serialize)]
 struct Fault<'a> {
+    file: Option<&'a str>,
     offset: Option<u64>,
     message: &'a str,
 }
@@ -151,6 +155,10 @@ impl Library {
         Self { kernels, ..self }
     }
 
+    pub(crate) fn file_among_several<'a>(&self, kernel: &'a Kernel) -> Option<&'a str> {
+        Some(kernel.file()).filter(|file| *file != self.file)
+    }
+
     pub(crate) fn row<'a>(&self, kernel: &'a Kernel) -> Row<'a> {
         let (used, allocated) = (kernel.resources(), kernel.allocated());
         let architecture = kernel.origin.architecture;
@@ -188,13 +196,16 @@ impl Library {
             occupancy: fit.map(|fit| fit.fraction()),
             limited_by: fit.map(|fit| fit.limited_by()),
             llvm_waves_per_simd: llvm,
+            dynamic_shared: kernel.may_take_dynamic_shared(),
+            file: self.file_among_several(kernel),
         }
     }
 
     pub(crate) fn listing<Rows>(&self, kernels: Rows) -> Listing<'_, Rows> {
         let faults = self.faults().iter();
-        let faults =
-            faults.map(|it| Fault { offset: it.offset(), message: it.message() }).collect();
+        let faults = faults
+            .map(|it| Fault { file: it.file(), offset: it.offset(), message: it.message() })
+            .collect();
         Listing { format: FORMAT, file: self.file(), kernels, faults, notes: self.notes() }
     }
 

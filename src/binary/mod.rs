@@ -24,11 +24,13 @@ mod library;
 mod listing;
 mod plan;
 mod query;
+mod reader;
 
 pub use argument::Argument;
 pub use kernel::Kernel;
-pub use library::{Library, Reader};
+pub use library::Library;
 pub use listing::Figure;
 pub(crate) use listing::Row;
 pub(crate) use plan::{BlockSize, LaunchPlan};
 pub use query::Query;
+pub use reader::Reader;

@@ -42,12 +42,14 @@ pub(crate) struct LaunchPlan<'a> {
     pub(crate) resources: Resources,
     pub(crate) threads: u64,
     pub(crate) blocks: u64,
+    pub(crate) grid: [u64; 3],
     pub(crate) block_shape: [u64; 3],
     pub(crate) max_block: u64,
     pub(crate) best_block: u64,
     pub(crate) dynamic_shared: u64,
     /// Blocks that the whole GPU holds at once, if one is named.
     pub(crate) resident_blocks: Option<u64>,
+    pub(crate) notes: Vec<&'static str>,
     #[serde(flatten)]
     pub(crate) occupancy: OccupancyReport,
 }
@@ -72,7 +74,17 @@ impl<'a> LaunchPlan<'a> {
             BlockSize::Exactly(threads) => largest.with_block(threads)?,
         };
         let launch = calculator.launch(threads)?;
+        let notes = [
+            (kernel.may_take_dynamic_shared() && dynamic_shared == 0).then_some(
+                "the kernel may take dynamic shared memory, which this leaves out; give it with \
+                 --dynamic-shared",
+            ),
+            resources.cluster().map(
+                |_| "the blocks of a cluster must lie close together, so fewer may be resident",
+            ),
+        ];
         Ok(Self {
+            notes: notes.into_iter().flatten().collect(),
             name: kernel.name(),
             demangled: kernel.demangled(),
             target: kernel.target(),
@@ -80,6 +92,7 @@ impl<'a> LaunchPlan<'a> {
             resources,
             threads,
             blocks: launch.blocks().get()?,
+            grid: launch.grid(),
             block_shape: launch.block(),
             max_block: calculator.max_block(),
             best_block,

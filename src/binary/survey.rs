@@ -23,6 +23,8 @@ pub(super) struct Survey<'a> {
     pub(super) pieces: Vec<Piece<'a>>,
     /// What a search found among other data.
     pub(super) embedded: Vec<Piece<'a>>,
+    /// What a device linker was given, and has mostly put among the `pieces`.
+    pub(super) unlinked: Vec<Piece<'a>>,
 }
 
 impl<'a> Survey<'a> {
@@ -39,14 +41,23 @@ impl<'a> Survey<'a> {
                     [] => "the file is empty",
                     b"!<thin>\n" => "a thin archive holds no code; name the files that it lists",
                     _ => {
-                        "this is no GPU binary: expected an ELF file, an archive, an offload \
-                         bundle or a fatbin; to look inside another format, add --search"
+                        "this is no GPU binary: expected an ELF file, an archive, a wheel, an \
+                         offload bundle or a fatbin; to look inside another format, add --search"
                     }
                 }));
             }
             survey.search(file)?;
         }
         Ok(survey)
+    }
+
+    /// Whether a file that starts so is worth a survey, where most files are not.
+    pub(super) fn knows(start: &[u8]) -> bool {
+        // GPU code is only looked for in 64-bit little-endian ELF.
+        start.strip_prefix(elf::MAGIC).is_some_and(|ident| ident.starts_with(&[2, 1]))
+            || start.starts_with(ARCHIVE)
+            || containers::starts_one(start)
+            || language(start).is_some()
     }
 
     /// Returns whether the format is known.
@@ -117,7 +128,7 @@ impl<'a> Survey<'a> {
                 }
                 // The device linker's input stays in the file, but only its output is run.
                 None if is_linked && name == UNLINKED_FATBINS => {
-                    span.and_then(|span| self.search(span))
+                    span.and_then(|span| Containers::new(span).search(&mut self.unlinked))
                 }
                 None if SECTIONS.contains(&name) => span.and_then(|span| self.containers(span)),
                 None if is_data => span.and_then(|span| self.search(span)),

@@ -16,6 +16,9 @@ Example:
 pub(super) struct Inspect {
     #[command(flatten)]
     binary: Binary,
+    /// More of them, to list together
+    #[arg(value_name = "BINARY")]
+    more: Vec<PathBuf>,
     /// Only kernels with this text in their linked or demangled name
     #[arg(long, value_name = "TEXT")]
     name: Option<String>,
@@ -36,7 +39,7 @@ pub(super) struct Inspect {
 /// A file with GPU code in it.
 #[derive(clap::Args)]
 pub(super) struct Binary {
-    /// A shared library, program, archive, object, offload bundle, fatbin or cubin
+    /// A shared library, program, archive, object, offload bundle, fatbin, cubin, wheel or folder
     binary: PathBuf,
     /// Also read code that lies outside the usual sections, or in a file of another format
     #[arg(long)]
@@ -46,7 +49,12 @@ pub(super) struct Binary {
 impl Binary {
     /// Reads the file, and reports what is damaged in it.
     pub(super) fn read(&self) -> Result<Library> {
-        let library = Reader::new().with_search(self.search).read(&self.binary)?;
+        self.read_with(&[])
+    }
+
+    fn read_with(&self, more: &[PathBuf]) -> Result<Library> {
+        let paths = std::iter::once(&self.binary).chain(more);
+        let library = Reader::new().with_search(self.search).read_all(paths)?;
         library.faults().iter().for_each(|fault| complain(fault));
         Ok(library)
     }
@@ -54,7 +62,7 @@ impl Binary {
 
 impl Inspect {
     pub(super) fn run(self, _registry: &Registry, output: &mut Output) -> Outcome {
-        let library = self.binary.read()?;
+        let library = self.binary.read_with(&self.more)?;
         let library = self.arch.as_deref().into_iter().try_fold(library, Library::built_for)?;
         let library = self.name.as_deref().into_iter().try_fold(library, Library::named)?;
         let library = self.block.into_iter().fold(library, Library::with_block);

@@ -38,7 +38,7 @@ pub struct Launch {
     grid: [u64; 3],
     #[serde(deserialize_with = "dimensions")]
     block: [u64; 3],
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::base::number::exact")]
     dynamic_shared: u64,
     #[serde(default)]
     mode: LaunchMode,

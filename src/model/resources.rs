@@ -17,6 +17,7 @@ macro_rules! resources {
             $(
                 $(#[doc = $doc])+
                 #[serde(skip_serializing_if = "Option::is_none")]
+                #[serde(deserialize_with = "crate::base::number::exact")]
                 $name: Option<$type>,
             )*
         }
@@ -84,6 +85,8 @@ resources! {
     wave_size, with_wave_size: u32;
     /// The only shape of block that the kernel may be launched with.
     required_block, with_required_block: [u32; 3];
+    /// The blocks of a cluster, which each side of the grid must be a multiple of.
+    cluster, with_cluster: [u32; 3];
     /// Whether a block stays on one compute unit, on AMD GPUs whose default is a pair of them.
     cu_mode, with_cu_mode: bool;
     /// The share of an NVIDIA SM's shared memory that the kernel asks not to be used as cache.

@@ -23,6 +23,8 @@ struct Figures<'a> {
     blocks: Option<u64>,
     occupancy_bits: Option<u64>,
     limit: Option<Limit>,
+    /// Snapshots were first stored without it, so only the listing shows it.
+    dynamic_shared: bool,
 }
 
 impl<'a> Figures<'a> {
@@ -41,6 +43,7 @@ impl<'a> Figures<'a> {
             blocks: row.blocks_per_unit,
             occupancy_bits: row.occupancy.map(f64::to_bits),
             limit: row.limited_by,
+            dynamic_shared: row.dynamic_shared,
         }
     }
 
@@ -62,7 +65,7 @@ impl<'a> Figures<'a> {
             registers,
             shown(self.scalar),
             shown(self.spills),
-            shown(self.shared),
+            shown(self.shared) + if self.dynamic_shared { "+" } else { "" },
             stack,
             shown(self.block),
             shown(self.blocks),
@@ -105,7 +108,11 @@ impl fmt::Display for Library {
         let lines: Vec<_> = table.lines().map(|line| line.trim_end_matches('.')).collect();
         writeln!(f, "{}", lines[0])?;
         for (kernel, line) in self.kernels().iter().zip(order) {
-            writeln!(f, "{}{}", lines[line], printable(without_void(kernel.demangled())))?;
+            write!(f, "{}{}", lines[line], printable(without_void(kernel.demangled())))?;
+            match self.file_among_several(kernel) {
+                Some(file) => writeln!(f, "  in {}", printable(file))?,
+                None => writeln!(f)?,
+            }
         }
 
         let plural = if all.len() == 1 { "" } else { "s" };
@@ -121,7 +128,8 @@ impl fmt::Display for Library {
 
 /// The table that a snapshot stores: nothing in it depends on the order or place of the code.
 pub(crate) fn snapshot(library: &Library) -> String {
-    let rows = library.rows().map(|row| (without_void(row.demangled), Figures::of(&row).cells()));
+    let cells = |row: &Row<'_>| Figures { dynamic_shared: false, ..Figures::of(row) }.cells();
+    let rows = library.rows().map(|row| (without_void(row.demangled), cells(&row)));
     // Padding keeps one row's change from moving the others.
     let mut table = Table::new()
         .text(["target                "])
@@ -200,12 +208,17 @@ impl fmt::Display for LaunchPlan<'_> {
             "Grid: {} blocks of {shape} threads; {spare} threads are spare",
             grouped(self.blocks)
         )?;
+        if let Some(cluster) = self.resources.cluster() {
+            let [grid, cluster] = [joined(self.grid, " x "), joined(cluster, " x ")];
+            writeln!(f, "Clusters: {cluster} blocks each, in a grid of {grid}")?;
+        }
         let (most, best) = (self.max_block, self.best_block);
         writeln!(f, "Block size: at most {most}; {best} gives the best occupancy")?;
         if let Some(resident) = self.resident_blocks {
             let rounds = self.blocks as f64 / resident as f64;
             writeln!(f, "The GPU holds {} blocks at once: {rounds:.2} rounds", grouped(resident))?;
         }
-        write!(f, "\n{}", self.occupancy)
+        write!(f, "\n{}", self.occupancy)?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))
     }
 }

@@ -14,10 +14,12 @@ int main() {
   int sm, registers, shared, dynamic, block, barriers, carveout, bound;
   while (std::scanf("%d %d %d %d %d %d %d %d", &sm, &registers, &shared, &dynamic, &block,
                     &barriers, &carveout, &bound) == 8) {
-    const auto traits = cuda::arch_traits_for(cuda::compute_capability{sm});
+    // The traits lack two chips: sm_72 has the SM of sm_70, and sm_101 is now called sm_110.
+    const int known = sm == 72 ? 70 : sm == 101 ? 110 : sm;
+    const auto traits = cuda::arch_traits_for(cuda::compute_capability{known});
     cudaOccDeviceProp device;
-    device.computeMajor = traits.compute_capability_major;
-    device.computeMinor = traits.compute_capability_minor;
+    device.computeMajor = sm / 10;
+    device.computeMinor = sm % 10;
     device.maxThreadsPerBlock = traits.max_threads_per_block;
     device.maxThreadsPerMultiprocessor = traits.max_threads_per_multiprocessor;
     device.regsPerBlock = traits.max_registers_per_block;

@@ -77,7 +77,7 @@ fn every_gpu_preset_fills_up_at_its_threads_per_sm() {
 #[test]
 fn nothing_is_guessed() {
     assert_eq!(arch(" GFX90A:sramecc+:xnack- "), arch("gfx90a"));
-    for name in ["sm_61", "sm_91", "gfx999", "gfx90a:fast", "sm_90:xnack-", ""] {
+    for name in ["sm_35", "sm_91", "gfx999", "gfx90a:fast", "sm_90:xnack-", ""] {
         assert_eq!(name.parse::<Architecture>().unwrap_err().kind(), ErrorKind::UnknownName);
     }
     assert_eq!("sm90".parse::<Architecture>().unwrap_err().suggestion(), Some("sm_90"));
@@ -135,4 +135,30 @@ fn the_next_step_gains_a_block_and_asks_no_more_than_needed() {
         }
     }
     assert!(advised > 1000);
+}
+
+/// NVIDIA's are `cuda_occupancy.h`'s answers, and AMD's follow from LLVM's sizes and granules.
+#[test]
+fn old_and_new_architectures() {
+    for (arch, registers, shared, block, blocks) in [
+        ("gfx1030", 16, 4600, 64, 25),
+        ("gfx1201", 16, 4600, 64, 25),
+        ("gfx1010", 16, 4600, 64, 28),
+        ("gfx1170", 100, 0, 128, 9),
+        ("gfx1250", 16, 100_000, 128, 3),
+        ("gfx12-5-generic", 512, 0, 128, 2),
+        ("sm_50", 32, 40_000, 128, 1),
+        ("sm_52", 32, 50_000, 128, 0),
+        ("sm_53", 64, 0, 1024, 0),
+        ("sm_60", 96, 0, 32, 20),
+        ("sm_60", 88, 0, 32, 22),
+        ("sm_61", 88, 0, 32, 20),
+        ("sm_62", 32, 0, 1024, 2),
+        ("sm_101", 16, 0, 32, 24),
+        ("sm_107", 16, 0, 256, 4),
+    ] {
+        let used = Resources::new().with_registers(registers).with_shared_bytes(shared);
+        let fit = arch.parse::<Architecture>().unwrap().occupancy(&used, block, 0).unwrap();
+        assert_eq!(fit.blocks_per_unit(), blocks, "{arch}");
+    }
 }

@@ -44,3 +44,11 @@ fn samples_of_format_1() {
         assert!(score["max_error_percent"].as_f64().unwrap() < 1e-9, "{score}");
     }
 }
+
+#[test]
+fn a_cluster_of_format_1() {
+    let graph = std::fs::read_to_string(root().join("tests/stored/graph-cluster-1.toml")).unwrap();
+    assert_eq!(vertexcost(&["estimate", "-"], &graph).status, 0);
+    let odd = vertexcost(&["estimate", "-"], graph.replace("grid = 8", "grid = 9"));
+    assert!(odd.stderr.contains("clusters of [2, 1, 1]"), "{}", odd.stderr);
+}

@@ -47,7 +47,7 @@ fn a_block_that_strands_warp_slots_gets_a_better_size() {
 fn refusals_say_why() {
     for (line, status, expected) in [
         ("occupancy --arch sm_999 --block 32 --registers 8", 2, "unknown architecture `sm_999`"),
-        ("occupancy --arch gfx1250 --block 32 --registers 8", 1, "is not known"),
+        ("occupancy --arch gfx700 --block 32 --registers 8", 1, "is not known"),
         ("occupancy --arch sm_90 --block 0 --registers 8", 2, "at least one thread"),
         ("occupancy --arch sm_90 --block 32 --registers 8 --wave-size 64", 2, "32 threads, not 64"),
         ("occupancy --arch sm_90 --block 32 --registers 8 --cu-mode", 2, "not apply to sm_90"),

@@ -76,7 +76,7 @@ fn the_exit_status_tells_of_damage() {
     let offset = listed["faults"][0]["offset"].as_u64().unwrap();
     assert!(cut.stderr.starts_with(&format!("error: <stdin>: offset {offset:#x}: ")));
 
-    for (file, status) in [("ptx.fatbin", 1), ("kernels.h", 2), ("missing.so", 2), ("", 2)] {
+    for (file, status) in [("ptx.fatbin", 1), ("kernels.h", 2), ("missing.so", 2)] {
         let refused = run("inspect", file, "");
         assert_eq!((refused.status, &*refused.stdout), (status, ""));
         assert!(refused.stderr.contains(&fixture(file)), "{}", refused.stderr);

@@ -1,8 +1,10 @@
 //! GPU binaries: the readers, `inspect`, `launch`, and codelets that graphs take from binaries.
 
+mod collections;
 mod commands;
 mod damage;
 mod graphs;
+mod launches;
 mod queries;
 mod readers;
 #[path = "../support/mod.rs"]

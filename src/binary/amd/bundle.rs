@@ -17,6 +17,7 @@ pub(crate) const PACKAGE: &[u8] = &[0x10, 0xff, 0x10, 0xad];
 
 /// In a section, each bundle starts at a multiple of this.
 pub(crate) const ALIGNMENT: u64 = 4096;
+const MOST_ENTRIES: u64 = 4096;
 
 /// Adds the entries of the plain bundle at the start of `span`, and returns its length.
 /// `until_next` searches for the next bundle, which takes time.
@@ -52,7 +53,6 @@ type Entry<'a> = (u64, u64, Cow<'a, [u8]>);
 
 /// The place, size and id of each entry, and where the table of them ends.
 fn table(span: Span<'_>) -> Result<(Vec<Entry<'_>>, u64)> {
-    const MOST_ENTRIES: u64 = 4096;
     const LONGEST_ID: u64 = 4096;
     let header = span.header::<32>("an offload bundle's header")?;
     let count = header.u64(24);
@@ -121,15 +121,38 @@ pub(crate) fn compressed<'a>(span: Span<'a>, pieces: &mut Vec<Piece<'a>>) -> Res
     Ok(total)
 }
 
-/// Adds the image in the package at the start of `span`, and returns the package's length.
+/// Adds the images in the package at the start of `span`, and returns the package's length.
 pub(crate) fn package<'a>(span: Span<'a>, pieces: &mut Vec<Piece<'a>>) -> Result<u64> {
+    const ENTRY_BYTES: u64 = 40;
     let header = span.header::<32>("an offload package's header")?;
-    if header.u32(4) != 1 {
-        return Err(span.skip(4).fault("only offload packages of version 1 are read"));
-    }
+    let count = match (header.u32(4), header.u64(24)) {
+        (1, _) => 1,
+        (2, count @ 1..=MOST_ENTRIES) => count,
+        (2, count) => {
+            let message =
+                format!("an offload package has 1 to {MOST_ENTRIES} entries, not {count}");
+            return Err(span.skip(24).fault(message));
+        }
+        (other, _) => {
+            let message = format!("offload packages of versions 1 and 2 are read, not {other}");
+            return Err(span.skip(4).fault(message));
+        }
+    };
     let package = span.part(0, header.u64(8), "an offload package")?;
-    let record = package.skip(header.u64(16)).header::<40>("an offload package's entry")?;
-    let image = package.part(record.u64(24), record.u64(32), "an offload package's image")?;
-    pieces.push(entry(image, b"")?);
+    let mut end = 0;
+    for index in 0..count {
+        let record = package.skip(header.u64(16)).skip(index * ENTRY_BYTES);
+        let record = record.header::<40>("an offload package's entry")?;
+        let (at, len) = (record.u64(24), record.u64(32));
+        let image = package.part(at, len, "an offload package's image")?;
+        // From version 2, an entry may hold strings alone.
+        if len > 0 || header.u32(4) == 1 {
+            if at < end {
+                return Err(image.fault("this image overlaps the one before it"));
+            }
+            pieces.push(entry(image, b"")?);
+            end = at + len;
+        }
+    }
     Ok(package.len())
 }

@@ -2,7 +2,7 @@
 
 /// The low byte of `e_flags`, and the chip that it stands for.
 #[rustfmt::skip]
-const CHIPS: [(u8, &str); 55] = [
+const CHIPS: [(u8, &str); 61] = [
     (0x20, "600"), (0x21, "601"), (0x22, "700"), (0x23, "701"), (0x24, "702"), (0x25, "703"),
     (0x26, "704"), (0x28, "801"), (0x29, "802"), (0x2a, "803"), (0x2b, "810"), (0x2c, "900"),
     (0x2d, "902"), (0x2e, "904"), (0x2f, "906"), (0x30, "908"), (0x31, "909"), (0x32, "90c"),
@@ -13,16 +13,20 @@ const CHIPS: [(u8, &str); 55] = [
     (0x4b, "941"), (0x4c, "942"), (0x4e, "1201"), (0x4f, "950"), (0x51, "9-generic"),
     (0x52, "10-1-generic"), (0x53, "10-3-generic"), (0x54, "11-generic"), (0x55, "1152"),
     (0x58, "1153"), (0x59, "12-generic"), (0x5a, "1251"), (0x5f, "9-4-generic"),
+    (0x57, "1154"), (0x5b, "12-5-generic"), (0x5c, "1172"), (0x5d, "1170"), (0x5e, "1171"),
+    (0x62, "11-7-generic"),
 ];
 
 /// Each generic target, and how the names of the chips that run its code start.
-const GENERICS: [(&str, &[&str]); 6] = [
+const GENERICS: [(&str, &[&str]); 8] = [
     ("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
     ("gfx9-4-generic", &["gfx942", "gfx950"]),
     ("gfx10-1-generic", &["gfx101"]),
     ("gfx10-3-generic", &["gfx103"]),
     ("gfx11-generic", &["gfx110", "gfx115"]),
+    ("gfx11-7-generic", &["gfx117"]),
     ("gfx12-generic", &["gfx120"]),
+    ("gfx12-5-generic", &["gfx125"]),
 ];
 
 /// The chip and features that a code object's `e_flags` name, as in `gfx90a:sramecc+:xnack-`.
@@ -72,7 +76,7 @@ pub(super) fn register_step(chip: &str, is_wave32: bool) -> Option<u32> {
     let number = chip.strip_prefix("gfx")?;
     CHIPS.iter().find(|known| known.1 == number)?;
     Some(match number {
-        "1250" | "1251" if is_wave32 => 16,
+        "1250" | "1251" | "12-5-generic" if is_wave32 => 16,
         "90a" | "940" | "941" | "942" | "950" | "9-4-generic" => 8,
         _ if is_wave32 => 8,
         _ => 4,

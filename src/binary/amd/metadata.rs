@@ -44,7 +44,9 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Option<Entry<'a>> {
         match key {
             b".name" => entry.name = cursor.text()?,
             b".symbol" => entry.symbol = cursor.text()?,
-            b".args" => compiled.arguments = arguments(cursor)?,
+            b".args" => {
+                compiled.arguments = arguments(cursor, &mut compiled.may_take_dynamic_shared)?;
+            }
             b".vgpr_count" => used = used.with_registers(cursor.number()?),
             b".agpr_count" => used = used.with_accum_registers(cursor.number()?),
             b".sgpr_count" => used = used.with_scalar_registers(cursor.number()?),
@@ -56,11 +58,15 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Option<Entry<'a>> {
             b".vgpr_spill_count" => compiled.spills = Some(cursor.number()?),
             b".sgpr_spill_count" => compiled.scalar_spills = Some(cursor.number()?),
             b".uses_dynamic_stack" => compiled.has_dynamic_stack = cursor.number::<u8>()? != 0,
-            b".reqd_workgroup_size" => {
+            b".reqd_workgroup_size" | b".cluster_dims" => {
                 let mut sides = Vec::new();
                 cursor.list(|cursor| cursor.number().map(|side| sides.push(side)))?;
                 if sides != [0; 3] {
-                    used = used.with_required_block(sides.try_into().ok()?);
+                    let sides = sides.try_into().ok()?;
+                    used = match key {
+                        b".cluster_dims" => used.with_cluster(sides),
+                        _ => used.with_required_block(sides),
+                    };
                 }
             }
             _ => cursor.skip()?,
@@ -75,7 +81,7 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Option<Entry<'a>> {
 }
 
 /// The arguments that the source declares. The runtime fills in the hidden ones.
-fn arguments(cursor: &mut Cursor<'_>) -> Option<Box<[Argument]>> {
+fn arguments(cursor: &mut Cursor<'_>, takes_dynamic_lds: &mut bool) -> Option<Box<[Argument]>> {
     let mut arguments = Vec::with_capacity(32);
     cursor.list(|cursor| {
         let (mut offset, mut size, mut kind) = (None, None, None);
@@ -92,6 +98,8 @@ fn arguments(cursor: &mut Cursor<'_>) -> Option<Box<[Argument]>> {
             }
             Some(())
         })?;
+        *takes_dynamic_lds |=
+            matches!(kind?, b"hidden_dynamic_lds_size" | b"dynamic_shared_pointer");
         let passing = match kind? {
             b"by_value" => Passing::Value,
             b"global_buffer" => Passing::Buffer { is_constant },

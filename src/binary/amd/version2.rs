@@ -71,6 +71,7 @@ impl Entry {
         let used = code.resources().with_stack_bytes(fixed_stack);
         let used = self.max_block.map_or(used, |threads| used.with_max_block(threads));
         Compiled {
+            may_take_dynamic_shared: false,
             resources: self.required_block.map_or(used, |shape| used.with_required_block(shape)),
             arguments: self.arguments.into(),
             reserved_registers: None,

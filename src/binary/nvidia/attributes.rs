@@ -11,6 +11,7 @@ pub(super) const MIN_STACK_SIZE: u8 = 0x12;
 pub(super) const PARAMETER: u8 = 0x17;
 pub(super) const PARAMETER_BYTES: u8 = 0x19;
 pub(super) const REGISTERS: u8 = 0x2f;
+pub(super) const CLUSTER: u8 = 0x3d;
 pub(super) const LARGE_PARAMETER: u8 = 0x45;
 pub(super) const BARRIERS: u8 = 0x4c;
 /// In `.nv.compat`: the code runs on one architecture only, as `sm_90a` does.

@@ -11,7 +11,7 @@ use object::elf::{SHT_SYMTAB, STT_FUNC};
 use self::attributes as code;
 use super::argument::Argument;
 use super::code_object::{Caveat, CodeObject, Compiled};
-use super::elf::{Elf, Section, Symbols, quoted};
+use super::elf::{Elf, Section, Symbol, Symbols, quoted};
 use super::span::Header;
 use crate::base::error::Result;
 use crate::model::Resources;
@@ -53,7 +53,7 @@ pub(super) fn read(elf: &Elf<'_>, is_for_family: bool) -> Result<CodeObject> {
         sm: if has_old_header { elf.flags() } else { elf.flags() >> 8 } & 0xff,
     };
     let arch = format!("sm_{}", cubin.sm);
-    let suffix = match (cubin.is_arch_specific()?, is_for_family) {
+    let suffix = match (cubin.is_arch_specific()?, is_for_family || cubin.is_for_family()?) {
         (true, _) => "a",
         (_, true) => "f",
         _ => "",
@@ -88,6 +88,13 @@ impl Cubin<'_> {
             })?;
         }
         Ok(is_specific)
+    }
+
+    /// Outside a fatbin, only the note of the compiler's options tells `sm_100f` from `sm_100`.
+    fn is_for_family(&self) -> Result<bool> {
+        let Some(note) = self.section(".note.nv.tkinfo", b"") else { return Ok(false) };
+        let option = format!("-arch sm_{}f", self.sm);
+        Ok(memchr::memmem::find(&self.elf.read(note)?, option.as_bytes()).is_some())
     }
 
     /// The usage of each symbol.
@@ -141,6 +148,10 @@ impl Cubin<'_> {
                         used = used.with_required_block(sides);
                     }
                 }
+                code::CLUSTER => {
+                    let sides = attribute.payload::<12>()?;
+                    used = used.with_cluster([0, 4, 8].map(|at| sides.u32(at)));
+                }
                 code::PARAMETER | code::LARGE_PARAMETER => {
                     let record = attribute.payload::<12>()?;
                     let is_large = attribute.code == code::LARGE_PARAMETER;
@@ -153,7 +164,26 @@ impl Cubin<'_> {
         })?;
         arguments.sort_by_key(|&(ordinal, _)| ordinal);
         compiled.arguments = arguments.into_iter().map(|(_, argument)| argument).collect();
+        compiled.may_take_dynamic_shared = self.may_take_dynamic_shared(name, &used)?;
         Ok(Compiled { resources: used, ..compiled })
+    }
+
+    /// Until linking, dynamic shared memory is an undefined symbol. After it, all that is left is
+    /// a shared section aligned for it, which each kernel of the module gets.
+    fn may_take_dynamic_shared(&self, kernel: &[u8], used: &Resources) -> Result<bool> {
+        const IS_SHARED: u8 = 0x40;
+        if self.elf.is_relocatable() {
+            let is_dynamic = |symbol: &Symbol| {
+                symbol.st_other.0 & 0xe0 == IS_SHARED && symbol.st_shndx.get(LE).0 == 0
+            };
+            return Ok(self.symbols_used(kernel)?.into_iter().any(is_dynamic));
+        }
+        let shared = self.section(".nv.shared.", kernel);
+        // From sm_90, a kernel that addresses shared memory keeps a section for relocations.
+        let may_address_it = self.sm < 90
+            || self.section(".rela.text.", kernel).is_some()
+            || used.barriers() > Some(0);
+        Ok(may_address_it && shared.is_some_and(|shared| shared.sh_addralign.get(LE) >= 16))
     }
 
     /// Static shared memory, as the source declares it.
@@ -170,6 +200,15 @@ impl Cubin<'_> {
     /// kernel's relocations tell which of them it uses.
     fn unplaced_shared_bytes(&self, kernel: &[u8]) -> Result<u64> {
         let Some(unplaced) = self.section(".nv_debug.shared", b"") else { return Ok(0) };
+        let variables = self.symbols_used(kernel)?.into_iter().filter(|symbol| {
+            let section = self.elf.sections.get(usize::from(symbol.st_shndx.get(LE).0));
+            section.is_some_and(|section| std::ptr::eq(section, unplaced))
+        });
+        Ok(variables.map(|symbol| symbol.st_size.get(LE)).fold(0, u64::saturating_add))
+    }
+
+    /// The symbols that a kernel's relocations name, each once.
+    fn symbols_used(&self, kernel: &[u8]) -> Result<Vec<&Symbol>> {
         let mut used = BTreeSet::new();
         if let Some(section) = self.section(".rel.text.", kernel) {
             used.extend(Header::<16>::all(&self.elf.read(section)?).map(|entry| entry.u32(12)));
@@ -177,12 +216,7 @@ impl Cubin<'_> {
         if let Some(section) = self.section(".rela.text.", kernel) {
             used.extend(Header::<24>::all(&self.elf.read(section)?).map(|entry| entry.u32(12)));
         }
-        let symbols = used.into_iter().filter_map(|index| self.symbols.entries.get(index as usize));
-        let variables = symbols.filter(|symbol| {
-            let section = self.elf.sections.get(usize::from(symbol.st_shndx.get(LE).0));
-            section.is_some_and(|section| std::ptr::eq(section, unplaced))
-        });
-        Ok(variables.map(|symbol| symbol.st_size.get(LE)).fold(0, u64::saturating_add))
+        Ok(used.into_iter().filter_map(|index| self.symbols.entries.get(index as usize)).collect())
     }
 }
 
@@ -193,7 +227,7 @@ pub(super) fn minor_versions_behind(device: &str, build: &str) -> Option<u32> {
         name.strip_prefix("sm_")?.trim_end_matches(['a', 'f']).parse().ok()
     };
     // Tegra's GPUs run no cubins but their own.
-    let is_tegra = |number| [53, 62, 72, 87].contains(&number);
+    let is_tegra = |number| [53, 62, 72, 87, 101].contains(&number);
     let (on, built) = (number(device)?, number(build)?);
     let is_portable =
         on / 10 == built / 10 && !build.ends_with('a') && !is_tegra(on) && !is_tegra(built);

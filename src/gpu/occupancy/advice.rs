@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
-use super::resident::declared_max_block;
+use super::resident::{PLAIN_SHARED_BYTES, declared_max_block};
 use super::{Limit, Occupancy};
 use crate::base::error::Result;
 use crate::base::record::record;
 use crate::model::Resources;
 use crate::target::Architecture;
+use crate::target::architecture_table::Unit;
 
 record! {
     /// A resource that must shrink for one more block to fit.
@@ -168,7 +169,6 @@ impl Architecture {
         block: u64,
         dynamic_shared: u64,
     ) -> Result<OccupancyReport> {
-        const SHARED_WITHOUT_OPT_IN: u64 = 48 * 1024;
         let occupancy = self.occupancy(resources, block, dynamic_shared)?;
         let case = Case::new(self, resources, block, dynamic_shared);
         let allowance = |&limit: &Limit| {
@@ -188,8 +188,8 @@ impl Architecture {
             better_block: best_block.filter(|&best| threads(best) > threads(block)),
             limits: Limit::ALL.iter().filter_map(allowance).collect(),
             next_step: case.reductions(occupancy.blocks_per_unit() + 1).unwrap_or_default(),
-            needs_shared_opt_in: !self.is_amd()
-                && case.used(Limit::SharedMemory) > Some(SHARED_WITHOUT_OPT_IN),
+            needs_shared_opt_in: matches!(&self.0.unit, Unit::Nvidia(sm) if sm.block_registers.is_none())
+                && case.used(Limit::SharedMemory) > Some(PLAIN_SHARED_BYTES.into()),
         })
     }
 

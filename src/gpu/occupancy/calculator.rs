@@ -32,7 +32,7 @@ use crate::target::Architecture;
 pub struct LaunchCalculator {
     codelet: Codelet,
     architecture: Architecture,
-    /// A launch of one block.
+    /// A launch of one cluster, which for most kernels is one block.
     single: Launch,
     max_block: u64,
     occupancy: Occupancy,
@@ -56,7 +56,8 @@ impl LaunchCalculator {
             return Err(blame(Error::invalid("only a `kernel` codelet has a launch")));
         }
         let max_block = architecture.max_block(codelet.resources()).map_err(blame)?;
-        let single = Launch::new([1; 3], shape(codelet.resources(), max_block));
+        let cluster = codelet.resources().cluster().map_or([1; 3], |sides| sides.map(u64::from));
+        let single = Launch::new(cluster, shape(codelet.resources(), max_block));
         let occupancy = architecture.check_launch(codelet.resources(), &single).map_err(blame)?;
         let (codelet, counters) = (codelet.clone(), Arc::default());
         Ok(Self { codelet, architecture, single, max_block, occupancy, counters })
@@ -68,8 +69,13 @@ impl LaunchCalculator {
     /// If such a block cannot launch; the error names the limit.
     pub fn with_block(self, threads: u64) -> Result<Self> {
         if threads > self.max_block {
+            let refused = self.architecture.cannot_launch(self.codelet.resources(), threads, 0);
+            let cause = match self.codelet.resources().required_block() {
+                Some(required) => format!("it was compiled for blocks of exactly {required:?}"),
+                None => refused.message().to_owned(),
+            };
             let message = format!(
-                "its blocks on {} have at most {} threads, not {threads}",
+                "its blocks on {} have at most {} threads, not {threads}: {cause}",
                 self.architecture, self.max_block
             );
             return Err(self.blame(Error::new(ErrorKind::Unsupported, message)));
@@ -135,7 +141,8 @@ impl LaunchCalculator {
         &self.occupancy
     }
 
-    /// The fewest blocks, in one dimension, that cover `threads`. It does not allocate.
+    /// The fewest blocks, in one dimension, that cover `threads`; for a kernel compiled for
+    /// clusters, the fewest of those. It does not allocate.
     ///
     /// # Errors
     /// If `threads` is 0 or the grid is past the architecture's limit. That is not counted.
@@ -173,7 +180,9 @@ impl LaunchCalculator {
 
     #[inline]
     fn grid(&self, threads: u64) -> Result<Launch> {
-        let launch = self.reshaped(threads.div_ceil(self.block()), self.single.block());
+        let cluster_threads =
+            self.single.grid().into_iter().fold(self.block(), u64::saturating_mul);
+        let launch = self.reshaped(threads.div_ceil(cluster_threads), self.single.block());
         let checked = match threads {
             0 => Err(Error::new(ErrorKind::OutOfRange, "a launch needs at least one thread")),
             _ => launch
@@ -184,8 +193,9 @@ impl LaunchCalculator {
     }
 
     #[inline]
-    fn reshaped(&self, blocks: u64, block: [u64; 3]) -> Launch {
-        Launch::new([blocks, 1, 1], block)
+    fn reshaped(&self, clusters: u64, block: [u64; 3]) -> Launch {
+        let [x, y, z] = self.single.grid();
+        Launch::new([clusters.saturating_mul(x), y, z], block)
             .with_dynamic_shared(self.single.dynamic_shared())
             .with_mode(self.single.mode())
     }

@@ -58,6 +58,11 @@ impl Architecture {
         if !self.is_amd() && block[2] > NVIDIA_BLOCK_DEPTH {
             return Err(self.too_long("block", "threads", 2, block[2], NVIDIA_BLOCK_DEPTH));
         }
+        if let Some(cluster) = resources.cluster()
+            && (0..3).any(|axis| !grid[axis].is_multiple_of(cluster[axis].into()))
+        {
+            return Err(not_in_clusters(cluster, grid));
+        }
         match resources.required_block() {
             Some(required) if required.map(u64::from) != block => {
                 Err(not_required(required, block))
@@ -108,6 +113,14 @@ impl Architecture {
 fn not_required(required: [u32; 3], block: [u64; 3]) -> Error {
     unsupported(format!(
         "the kernel was compiled for blocks of exactly {required:?}, not {block:?}"
+    ))
+}
+
+#[cold]
+fn not_in_clusters(cluster: [u32; 3], grid: [u64; 3]) -> Error {
+    unsupported(format!(
+        "the kernel was compiled for clusters of {cluster:?} blocks, and a grid of {grid:?} is no \
+         whole number of them"
     ))
 }
 

@@ -10,6 +10,8 @@ use crate::target::architecture_table::{Accumulators, Cu, Sm, Unit};
 
 /// The most threads in a block, on every architecture.
 pub(super) const MAX_BLOCK: u32 = 1024;
+/// The most shared memory that an NVIDIA block gets without opting in, and before Volta at all.
+pub(super) const PLAIN_SHARED_BYTES: u32 = 48 * 1024;
 const NO_LIMIT: u32 = u32::MAX;
 const LIMITS: usize = Limit::ALL.len();
 
@@ -241,14 +243,24 @@ impl Architecture {
     pub(super) fn wave_size_of(self, resources: &Resources) -> Result<u32> {
         match resources.wave_size() {
             None => Ok(self.wave_size()),
-            Some(size) if size == self.wave_size() || (size == 64 && self.is_amd()) => Ok(size),
+            Some(size) if size == self.wave_size() || (size == 64 && self.has_waves_of_64()) => {
+                Ok(size)
+            }
             Some(size) => Err(self.no_wave_size(size)),
+        }
+    }
+
+    #[inline]
+    fn has_waves_of_64(self) -> bool {
+        match &self.0.unit {
+            Unit::Amd(cu) => cu.has_waves_of_64,
+            _ => self.is_amd(),
         }
     }
 
     #[cold]
     fn no_wave_size(self, size: u32) -> Error {
-        let other = if self.is_amd() && self.wave_size() == 32 { " or 64" } else { "" };
+        let other = if self.has_waves_of_64() && self.wave_size() == 32 { " or 64" } else { "" };
         let message =
             format!("a wave on {self} has {}{other} threads, not {size}", self.wave_size());
         Error::invalid(message)
@@ -292,20 +304,27 @@ struct Demand<'a> {
 impl Demand<'_> {
     #[inline]
     fn on_sm(&self, sm: &Sm) -> Occupancy {
-        const BANKS: u32 = 4;
-        const REGISTERS_PER_LANE: u32 = 512;
-        let mut fit = self.in_slots(sm.warps, 1, BANKS);
+        const REGISTERS_PER_LANE: u32 = 2048;
+        let mut fit = self.in_slots(sm.warps, 1, sm.banks);
+        // Every SM checks a block as if it had four banks.
+        let in_block = |count: u32| count.next_multiple_of(8) * self.waves.next_multiple_of(4);
         fit.allowed[Limit::Blocks as usize] = sm.blocks;
         fit.allowed[Limit::Registers as usize] = match self.resources.registers() {
             None | Some(0) => NO_LIMIT,
             Some(256..) => 0,
-            Some(count) => BANKS * (REGISTERS_PER_LANE / count.next_multiple_of(8)) / self.waves,
+            Some(count) if sm.block_registers.is_some_and(|most| in_block(count) > most / 32) => 0,
+            Some(count) => {
+                // The banks are a power of two, and each holds whole warps.
+                ((REGISTERS_PER_LANE / count.next_multiple_of(8)) & !(sm.banks - 1)) / self.waves
+            }
         };
         // The granule is a power of two.
         let shared =
             (self.shared + sm.reserved_bytes + sm.shared_granule - 1) & !(sm.shared_granule - 1);
         let pool = carved_out(sm, self.resources.carveout_percent(), shared);
-        fit.allowed[Limit::SharedMemory as usize] = holds(pool, shared);
+        let is_too_much = sm.block_registers.is_some() && shared > PLAIN_SHARED_BYTES;
+        fit.allowed[Limit::SharedMemory as usize] =
+            if is_too_much { 0 } else { holds(pool, shared) };
         if let (Some(pool), Some(used)) = (sm.barriers, self.resources.barriers()) {
             fit.allowed[Limit::Barriers as usize] = holds(pool, used);
         }
@@ -316,7 +335,7 @@ impl Demand<'_> {
     fn on_cu(&self, cu: &Cu) -> Occupancy {
         const BARRIERS_PER_CU: u32 = 16;
         let is_cu_mode = self.resources.cu_mode().unwrap_or(false);
-        let (cus, simds) = match (cu.is_rdna, is_cu_mode) {
+        let (cus, simds) = match (cu.is_paired, is_cu_mode) {
             (false, _) => (1, 4),
             (true, true) => (1, 2),
             (true, false) => (2, 4),
@@ -367,14 +386,14 @@ fn carved_out(sm: &Sm, percent: Option<u32>, block_bytes: u32) -> u32 {
     sizes.find(|&size| size >= wanted).unwrap_or(all)
 }
 
-/// An instruction names at most 256 registers of each kind, however large the file is.
+/// An instruction names only so many registers of each kind, however large the file is.
 #[inline]
 fn can_name_registers(cu: &Cu, resources: &Resources) -> bool {
     let total = resources.registers().unwrap_or(0);
     match (&cu.accumulators, resources.accum_registers()) {
         (Accumulators::SameFile, None) => total <= 512,
         (Accumulators::SameFile, Some(accum)) => accum <= 256 && total <= 256 + accum,
-        (_, accum) => total.max(accum.unwrap_or(0)) <= 256,
+        (_, accum) => total.max(accum.unwrap_or(0)) <= cu.named_registers,
     }
 }
 
@@ -388,7 +407,7 @@ fn waves_by_registers(cu: &Cu, resources: &Resources, wave_size: u32) -> u32 {
 
 #[inline]
 fn waves_by_scalars(cu: &Cu, resources: &Resources) -> u32 {
-    match (resources.scalar_registers(), cu.is_rdna) {
+    match (resources.scalar_registers(), cu.has_own_scalars) {
         (None, _) | (Some(..=128), true) => NO_LIMIT,
         (Some(..=80), false) => 10,
         (Some(..=88), false) => 9,

@@ -7,11 +7,14 @@ const KERNELS: usize = 40;
 
 /// A kernel that touches chosen registers and LDS, compiled for one block size.
 fn kernel(random: &mut Random, target: Subtarget, index: usize, block: u64) -> String {
-    let mut clobbers = format!("~{{v{}}},~{{s{}}}", random.scaled(255), random.within(0..=95));
+    let is_gfx125 = target.arch.name().starts_with("gfx125");
+    let last_register = random.scaled(if is_gfx125 { 1023 } else { 255 });
+    let mut clobbers = format!("~{{v{last_register}}},~{{s{}}}", random.within(0..=95));
     if target.arch.total_registers(1, 1).is_ok() && random.one_in(2) {
         clobbers += &format!(",~{{a{}}}", random.scaled(255));
     }
-    let lds = random.scaled(if target.arch.name() == "gfx950" { 163_840 } else { 65536 }).max(1);
+    let most_lds = if target.arch.name() == "gfx950" { 163_840 } else { 65536 };
+    let lds = random.scaled(if is_gfx125 { 327_680 } else { most_lds }).max(1);
     let (constraint, operand) = match random.one_in(3) {
         true => ("", String::new()),
         false => ("s,", format!("ptr addrspace(3) @lds{index}")),
@@ -29,7 +32,9 @@ fn kernel(random: &mut Random, target: Subtarget, index: usize, block: u64) -> S
 fn compare(release: u32) {
     let mut random = Random::new();
     let mut targets = subtargets(release);
-    targets.retain(|target| target.arch.occupancy(&Resources::new(), 1, 0).is_ok());
+    targets.retain(|target| {
+        target.arch.occupancy(&Resources::new().with_wave_size(target.wave_size), 1, 0).is_ok()
+    });
     for &target in &targets {
         let blocks: Vec<_> = (0..KERNELS).map(|_| random.block()).collect();
         let kernels = blocks.iter().enumerate();
