@@ -120,8 +120,9 @@ pub(super) fn not_utf8() -> Error {
     Error::new(ErrorKind::Syntax, "this is not UTF-8 text; save the file as UTF-8")
 }
 
+/// No TOML starts with a slash, so that is a comment as people write them in JSON.
 fn starts_as_json(bytes: &[u8]) -> bool {
-    bytes.trim_ascii_start().starts_with(b"{")
+    matches!(bytes.trim_ascii_start(), [b'{', ..] | [b'/', b'/' | b'*', ..])
 }
 
 /// Fails at the end of its path. Any other value than a table or list fails it too, by default.

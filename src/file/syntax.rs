@@ -17,7 +17,10 @@ pub(super) fn json<'a, T: Deserialize<'a>>(
         let path = tracked.err().map(|error| segments(error.path())).unwrap_or_default();
         let message = cause.to_string();
         let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+        let line = text.lines().nth(cause.line().saturating_sub(1)).unwrap_or_default();
+        let is_comment = line.as_bytes().get(cause.column().saturating_sub(1)) == Some(&b'/');
         let error = match cause.is_data() {
+            false if is_comment => from_serde("invalid JSON: it has no comments; remove this one"),
             true => from_serde(message),
             false => from_serde(&format!("invalid JSON at column {}: {message}", cause.column())),
         };

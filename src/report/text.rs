@@ -4,14 +4,17 @@ use std::borrow::Cow;
 
 /// `text` with control characters escaped, so that a name cannot break a row or drive a terminal.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    // Without an early exit this is vectorized. The controls beyond ASCII start with 0xc2.
-    if !text.bytes().fold(false, |found, byte| found | matches!(byte, ..0x20 | 0x7f | 0xc2)) {
+    // Without an early exit this is vectorized. The controls beyond ASCII start with 0xc2,
+    // and the two characters that XML forbids besides them with 0xef.
+    if !text.bytes().fold(false, |found, byte| found | matches!(byte, ..0x20 | 0x7f | 0xc2 | 0xef))
+    {
         return text.into();
     }
-    let escape = |letter: char| match letter.is_control() {
-        true => letter.escape_default().to_string(),
-        false => letter.to_string(),
-    };
+    let escape =
+        |letter: char| match letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}') {
+            true => letter.escape_default().to_string(),
+            false => letter.to_string(),
+        };
     text.chars().map(escape).collect::<String>().into()
 }
 

@@ -43,12 +43,11 @@ fn no_convolution_between_the_samples_is_extrapolated() {
         |arguments: &[&str], input| vertexcost(&[arguments, &CONVOLUTION].concat(), input).json();
     let fit = run(&["calibrate", "examples/conv_short.csv", "-o", file], "");
     assert_eq!(fit["warnings"], serde_json::json!([]));
-    // 18 positions are estimated at fewer cycles than any sample, which earns the caveat.
-    let between = (16..=768).filter(|&positions| positions != 18);
-    let rows: String = between.map(|positions| format!("{positions},1\n")).collect();
+    // 18 positions are estimated at fewer cycles than any sample, since they leave no tail.
+    let rows: String = (16..=768).map(|positions| format!("{positions},1\n")).collect();
     let input = format!("positions,cycles\n{rows}");
     let score = run(&["score", "-", "--calibration", file], &input);
-    assert_eq!(score["samples"], 752);
+    assert_eq!(score["samples"], 753);
     assert!(!score["caveats"].to_string().contains("extrapolated"), "{}", score["caveats"]);
 
     // A worker's one position is stored as 65534, and two as 65535.

@@ -8,6 +8,7 @@ mod mistakes;
 mod outputs;
 mod page;
 mod parameters;
+mod plain_inputs;
 mod saved_forms;
 mod schemas;
 mod stored;

@@ -53,8 +53,12 @@ fn widened(span: Option<Span>, value: Option<f64>) -> Option<Span> {
 
 /// Packed lists hold small negative numbers that wrap, so that 65535 may turn up between samples
 /// that reached only 65534.
-fn loosened(&[least, most]: &Span) -> Span {
-    [least - 0.01 * least.abs(), most + 0.01 * most.abs()]
+const VALUES_SLACK: f64 = 0.01;
+/// A cost need not rise with size: a loop without a tail takes less than the size before it.
+const CYCLES_SLACK: f64 = 0.1;
+
+fn loosened([least, most]: Span, by: f64) -> Span {
+    [least - by * least.abs(), most + by * most.abs()]
 }
 
 fn holds(span: Option<Span>, value: Option<f64>) -> bool {
@@ -92,10 +96,12 @@ impl FittedRange {
             return Err(Error::unknown("calibrated field", name, known()));
         }
         Ok(CodeletRange {
-            cycles: self.cycles,
+            cycles: self.cycles.map(|span| loosened(span, CYCLES_SLACK)),
             launch: [self.blocks, self.block_threads],
             fields: known().map(|name| self.fields.get(name).copied()).collect(),
-            values: known().map(|name| self.values.get(name).map(loosened)).collect(),
+            values: known()
+                .map(|name| Some(loosened(*self.values.get(name)?, VALUES_SLACK)))
+                .collect(),
         })
     }
 }

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use super::declared::DeclaredCodelet;
 use super::kernel::Binaries;
 use crate::base::entries::Entries;
-use crate::base::error::{Result, nearest};
+use crate::base::error::{Error, Result, nearest};
+use crate::base::spelling::unqualified;
 use crate::cost::{CostModel, Registry};
+use crate::model::TemplateName;
 use crate::target::Target;
 
 pub(super) struct Models<'a> {
@@ -55,6 +57,23 @@ impl<'a> Models<'a> {
         Ok(&self.last.insert(last).1)
     }
 
+    /// The declared codelet that `name` is another spelling of, as it would be in a registry.
+    fn declared_as(&self, name: &str) -> Result<Option<CostModel>> {
+        let given = TemplateName::parse(name);
+        let mut meant = self.declared.iter().filter(|(declared, _)| {
+            let TemplateName { family, arguments } = TemplateName::parse(declared);
+            arguments == given.arguments
+                && [&family, unqualified(&family)].contains(&&*given.family)
+        });
+        let Some((first, model)) = meant.next() else { return Ok(None) };
+        match meant.find(|(_, other)| !other.codelet().is(model.codelet())) {
+            Some((second, _)) => Err(Error::invalid(format!(
+                "`{name}` could be `{first}` or `{second}`; give its namespace"
+            ))),
+            None => Ok(Some(model.clone())),
+        }
+    }
+
     fn find(&self, name: &str) -> Result<CostModel> {
         if let Some(model) = self.declared.get(name) {
             return Ok(model.clone());
@@ -62,10 +81,13 @@ impl<'a> Models<'a> {
         // The registry knows other spellings of a name that a table has given a stack.
         let declared =
             |known: CostModel| self.declared.get(known.codelet().name()).cloned().unwrap_or(known);
-        self.registry.get(name).map(declared).map_err(|error| {
+        self.registry.get(name).map(declared).or_else(|error| {
+            if let Some(model) = self.declared_as(name)? {
+                return Ok(model);
+            }
             match nearest(name, self.declared.keys().map(String::as_str)) {
-                Some(declared) => error.suggesting(Some(declared)),
-                None => error,
+                Some(declared) => Err(error.suggesting(Some(declared))),
+                None => Err(error),
             }
         })
     }

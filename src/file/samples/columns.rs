@@ -59,8 +59,9 @@ const QUALIFIERS: [&str; 18] = [
     "execution",
 ];
 /// Words that make a time something other than that of one run.
-const OTHER_TIMES: [&str; 9] =
-    ["std", "stddev", "stdev", "sd", "deviation", "error", "per", "start", "end"];
+const OTHER_TIMES: &str = "std stddev stdev sd deviation error per start started begin end ended \
+    stop finish finished timestamp timestamps stamp ts date datetime epoch unix utc since offset \
+    uptime";
 /// Units that leave a parameter's number as it is.
 const COUNTS: [&str; 5] = ["", "elements", "count", "items", "number"];
 
@@ -126,7 +127,7 @@ impl Column {
 /// The unit of a heading in any language that ends in a bracketed time, such as `Zeit [µs]`.
 fn bracketed_time(heading: &str) -> Option<Unit> {
     let (name, inside) = heading.strip_suffix([')', ']'])?.rsplit_once(['(', '['])?;
-    if words(name).iter().any(|word| OTHER_TIMES.contains(&word.as_str())) {
+    if words(name).iter().any(|word| OTHER_TIMES.split(' ').any(|other| other == word)) {
         return None;
     }
     let words = words(inside);

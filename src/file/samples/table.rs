@@ -67,6 +67,9 @@ pub(super) struct Table {
     starts_with_label: bool,
     /// The columns that name the codelet and the target.
     naming: [Option<usize>; 2],
+    /// The columns that are known to hold numbers.
+    numeric: Vec<usize>,
+    separator: u8,
     /// What the columns mean for the last row's codelet.
     columns: Option<(CostModel, Vec<Column>)>,
     notation: Notation,
@@ -105,6 +108,7 @@ impl Table {
         }
         let usual = if separator == b';' { DecimalMark::Comma } else { DecimalMark::Point };
         let known = mark.or_else(|| mark_shown(lines, &mut cells, &named));
+        let is_numeric = |column| matches!(column, Column::Parameter(_) | Column::Observation(_));
         Ok(Self {
             cells,
             headings,
@@ -112,6 +116,8 @@ impl Table {
             has_observations: named.iter().any(|it| matches!(it, Column::Observation(_))),
             starts_with_label: named.first() == Some(&Column::Unknown),
             naming,
+            numeric: (0..named.len()).filter(|&index| is_numeric(named[index])).collect(),
+            separator,
             columns: None,
             notation: Notation { known, usual },
             ignored: BTreeSet::new(),
@@ -148,14 +154,43 @@ impl Table {
             return Ok(false);
         }
         let mut is_whole = self.cells.start(lines.current());
+        let opens_in_a_row = !is_whole && self.is_row_without_quotes(lines.current());
         while !is_whole {
             if self.cells.size() > MOST_LINE_BYTES || !lines.advance()? {
                 return Err(Error::new(ErrorKind::Syntax, "a quote on this line is never closed"));
             }
             is_whole = self.cells.extend(lines.current());
+            let line = lines.current();
+            if self.closes_within_a_cell(line)
+                || (opens_in_a_row && self.is_row_without_quotes(line))
+            {
+                let message = format!(
+                    "a quote that opens on this line takes in line {}, which seems to be a row of \
+                     its own; put quotes around each cell that holds one, and double it inside",
+                    lines.number()
+                );
+                return Err(Error::new(ErrorKind::Syntax, message));
+            }
         }
         let is_header_again = self.cells.iter().eq(self.headings.iter().map(String::as_str));
         Ok(self.cells.iter().len() > 0 && !is_header_again)
+    }
+
+    /// Whether a line that starts within quotes ends them elsewhere than at the end of a cell.
+    fn closes_within_a_cell(&self, line: &[u8]) -> bool {
+        let mut runs = line.chunk_by(|a, b| (*a == b'"') == (*b == b'"'));
+        runs.find(|run| run[0] == b'"' && run.len() % 2 == 1);
+        let next = runs.flatten().find(|&&byte| byte != b' ');
+        next.is_some_and(|&byte| byte != self.separator)
+    }
+
+    fn is_row_without_quotes(&self, line: &[u8]) -> bool {
+        let cells: Vec<_> = line.split(|&byte| byte == self.separator).collect();
+        let holds_number = |&index: &usize| {
+            let first = cells.get(index).and_then(|cell| cell.trim_ascii().first());
+            first.is_some_and(|first| first.is_ascii_digit() || *first == b'[')
+        };
+        !self.numeric.is_empty() && self.numeric.iter().all(holds_number)
     }
 
     /// The sample of the row that was split last.
