@@ -1,10 +1,12 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::basis::Marked;
 use super::options::{Estimating, Samples, note_ignored_columns};
 use super::output::{Outcome, Output, check, complain};
 use crate::base::error::{Error, ErrorKind};
 use crate::cost::{Estimate, Registry};
+use crate::gate::Basis;
 use crate::report::printable;
 use crate::study::Sample;
 
@@ -16,6 +18,13 @@ pub(super) struct Batch {
     samples: Samples,
     #[command(flatten)]
     estimating: Estimating,
+}
+
+#[derive(Serialize)]
+struct Estimated<'a> {
+    #[serde(flatten)]
+    estimate: &'a Estimate,
+    target: &'a str,
 }
 
 #[derive(Serialize)]
@@ -42,7 +51,9 @@ const COLUMNS: [&str; 11] = [
 impl Batch {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         let registry = self.estimating.registry(registry)?;
-        let mut samples = self.samples.open(&registry, self.estimating.target(&registry)?)?;
+        let target = self.estimating.target(&registry)?;
+        let basis = &self.estimating.basis(target.as_ref());
+        let mut samples = self.samples.open(&registry, target)?;
         if output.is_csv() {
             output.csv_line(&COLUMNS.map(Value::from))?;
         }
@@ -54,7 +65,9 @@ impl Batch {
                 break;
             }
             let estimated = match &sample {
-                Ok(sample) => sample.estimate().map(|estimate| print(sample, &estimate, output)),
+                Ok(sample) => {
+                    sample.estimate().map(|estimate| print(sample, &estimate, basis, output))
+                }
                 Err(error) => Err(error.clone()),
             };
             match estimated {
@@ -62,7 +75,7 @@ impl Batch {
                 Err(error) if error.kind() == ErrorKind::Io => return Err(error.into()),
                 Err(error) => {
                     failures += 1;
-                    print_failure(&error, output)?;
+                    print_failure(&error, basis, output)?;
                 }
             }
         }
@@ -74,9 +87,12 @@ impl Batch {
     }
 }
 
-fn print(sample: &Sample, estimate: &Estimate, output: &mut Output) -> Outcome {
+fn print(sample: &Sample, estimate: &Estimate, basis: &Basis, output: &mut Output) -> Outcome {
     if output.is_json() {
-        return output.json_line(estimate);
+        return output.json_line(&Marked {
+            result: Estimated { estimate, target: sample.target().name() },
+            basis,
+        });
     }
     let (line, codelet) = (sample.line().unwrap_or_default(), sample.model().codelet().name());
     if !output.is_csv() {
@@ -97,9 +113,12 @@ fn print(sample: &Sample, estimate: &Estimate, output: &mut Output) -> Outcome {
     ])
 }
 
-fn print_failure(error: &Error, output: &mut Output) -> Outcome {
+fn print_failure(error: &Error, basis: &Basis, output: &mut Output) -> Outcome {
     if output.is_json() {
-        return output.json_line(&Failed { error: error.to_string(), line: error.line() });
+        return output.json_line(&Marked {
+            result: Failed { error: error.to_string(), line: error.line() },
+            basis,
+        });
     }
     if output.is_csv() {
         return output.csv_line(&COLUMNS.map(|column| match column {

@@ -6,7 +6,7 @@ use crate::base::error::Error;
 use crate::file::read_result;
 use crate::gate;
 
-/// Compare two results that estimate, sweep or batch printed with --json
+/// Compare two results that estimate, sweep, batch or inspect printed with --json
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -17,9 +17,13 @@ pub(super) struct Diff {
     old: PathBuf,
     /// The result after it
     new: PathBuf,
-    /// Exit with 1 if the cycles of the program, or of any one point, grew by more than this
+    /// Exit with 1 if the cycles of the program, or of any one point, or the registers or memory of
+    /// any one kernel grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
     threshold: Option<f64>,
+    /// Exit with 1 if the time grew by more than this, which a slower clock can cause too
+    #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
+    time_threshold: Option<f64>,
     /// Print Markdown for a pull request
     #[arg(long)]
     markdown: bool,
@@ -36,6 +40,8 @@ impl Diff {
         }
         let diff = gate::Diff::new(read_result(self.old)?, read_result(self.new)?)?;
         let diff = self.threshold.into_iter().try_fold(diff, gate::Diff::with_threshold)?;
+        let diff =
+            self.time_threshold.into_iter().try_fold(diff, gate::Diff::with_time_threshold)?;
         match self.markdown {
             true => output.text(&diff.to_markdown())?,
             false => output.report(&diff)?,

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use super::basis::Marked;
 use super::budget::Limits;
 use super::options::Estimating;
 use super::output::{Outcome, Output};
@@ -36,7 +37,8 @@ impl Estimate {
         if let Some(path) = &self.trace {
             write_whole(path, profile.to_trace().as_bytes())?;
         }
-        output.report(&profile)?;
+        let basis = self.estimating.basis(profile.machine.as_ref());
+        output.report(&Marked { result: &profile, basis: &basis })?;
         Ok(self.limits.check(&profile)?)
     }
 }

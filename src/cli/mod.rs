@@ -8,6 +8,7 @@
 //! ```
 
 mod audit;
+mod basis;
 mod batch;
 mod budget;
 mod calibrate;

@@ -1,12 +1,15 @@
 //! Options that several commands share.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
+use super::basis::digest;
 use super::output::{Failure, complain, note};
 use crate::base::error::{Error, Result, excerpt};
 use crate::cost::{Calibration, Registry};
 use crate::file::{DecimalMark, SampleReader, find_target, read_calibration};
+use crate::gate::Basis;
 use crate::study::Sample;
 use crate::target::Target;
 
@@ -33,15 +36,24 @@ pub(super) struct Calibrating {
     /// Estimate codelets that the calibration was not fitted to, with a caveat
     #[arg(long, requires = "calibration")]
     allow_uncalibrated: bool,
+    #[arg(skip)]
+    digest: OnceCell<Option<String>>,
 }
 
 impl Calibrating {
     pub(super) fn read(&self) -> Result<Option<Calibration>> {
         let calibration = self.calibration.as_ref().map(read_calibration).transpose()?;
+        self.digest.get_or_init(|| digest(calibration.as_ref()?));
         Ok(match self.allow_uncalibrated {
             true => calibration.map(Calibration::allow_uncalibrated),
             false => calibration,
         })
+    }
+
+    /// The digests of these targets, and of the calibration that has been read.
+    pub(super) fn basis(&self, targets: &[Target]) -> Basis {
+        let target_digest = digest(&targets).filter(|_| !targets.is_empty());
+        Basis { target_digest, calibration_digest: self.digest.get().cloned().flatten() }
     }
 
     /// `registry` with the calibration applied, if one was given.
@@ -64,6 +76,10 @@ pub(super) struct Estimating {
 }
 
 impl Estimating {
+    pub(super) fn basis(&self, target: Option<&Target>) -> Basis {
+        self.calibrating.basis(target.map_or(&[], std::slice::from_ref))
+    }
+
     pub(super) fn target(&self, registry: &Registry) -> Result<Option<Target>> {
         self.targeting.read(registry)
     }

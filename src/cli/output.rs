@@ -130,8 +130,7 @@ impl Output {
                 self.text(&"\n")
             }
             Format::Csv(list) => {
-                let result = serde_json::to_value(result).map_err(io::Error::from)?;
-                csv::rows(&result, list.as_deref())?.iter().try_for_each(|row| self.csv_line(row))
+                Ok(csv::Sheet::new(result, list.as_deref())?.write(&mut self.stdout)?)
             }
         }
     }

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use super::basis::Marked;
 use super::options::Calibrating;
 use super::output::{Outcome, Output, check};
 use crate::base::error::Result;
@@ -44,12 +45,13 @@ impl Sweep {
             model = model.calibrated(&calibration)?;
             targets = calibration.targets_of(&model, targets)?;
         }
+        let basis = self.calibrating.basis(model.targets_or(&targets)?);
         let sweep = crate::study::sweep::Sweep::new(&model).on(targets);
         let table = self.axes.iter().try_fold(sweep, |sweep, axis| sweep.over_text(axis))?.run()?;
         if let Some(path) = &self.plot {
             write_whole(path, table.to_svg()?.as_bytes())?;
         }
-        output.report(&table)?;
+        output.report(&Marked { result: &table, basis: &basis })?;
         check(table.rows().iter().all(|row| row.estimate().is_ok()))
     }
 }

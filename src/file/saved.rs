@@ -1,4 +1,4 @@
-//! What `estimate`, `sweep` and `batch` printed with `--json`, read back for a diff.
+//! What `estimate`, `sweep`, `batch` and `inspect` printed with `--json`, read back for a diff.
 
 use std::path::Path;
 
@@ -8,9 +8,9 @@ use serde::de::IgnoredAny;
 use super::document::Document;
 use super::syntax;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::gate::{Content, Point, SavedResult};
+use crate::gate::{Basis, Content, Points, SavedResult, WrittenPoint};
 
-/// Reads a file that holds what `estimate`, `sweep` or `batch` printed with `--json`.
+/// Reads a file that holds what `estimate`, `sweep`, `batch` or `inspect` printed with `--json`.
 ///
 /// # Errors
 /// If it cannot be read, or holds anything else.
@@ -46,11 +46,15 @@ struct Outline {
     rows: Option<IgnoredAny>,
     clock_cycles: Option<IgnoredAny>,
     error: Option<IgnoredAny>,
+    kernels: Option<IgnoredAny>,
+    faults: Option<IgnoredAny>,
+    target_digest: Option<String>,
+    calibration_digest: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct SavedSweep {
-    rows: Vec<Point>,
+    rows: Points,
 }
 
 fn saved_result(document: &Document) -> Result<SavedResult> {
@@ -62,27 +66,30 @@ fn saved_result(document: &Document) -> Result<SavedResult> {
     if outline.format.is_some() {
         document.check_format(outline.format)?;
     }
-    Ok(SavedResult(match outline {
+    let content = match outline {
         Outline { compute_sets: Some(_), cycles: Some(_), .. } => {
             Content::Profile(document.parse()?)
         }
         Outline { rows: Some(_), .. } => {
             let SavedSweep { rows } = document.parse()?;
-            match rows.iter().position(|row| !row.is_estimate_or_error()) {
+            match rows.stranger {
                 Some(row) => return Err(document.locate(not_a_result().under_item("rows", row))),
                 None => Content::Sweep(rows),
             }
         }
+        Outline { kernels: Some(_), faults: Some(_), .. } => Content::Kernels(document.parse()?),
         Outline { clock_cycles: None, error: None, .. } => {
             return Err(document.locate(not_a_result()));
         }
         _ => Content::Batch(batch(text, document.name())?),
-    }))
+    };
+    let Outline { target_digest, calibration_digest, .. } = outline;
+    Ok(SavedResult(content, Basis { target_digest, calibration_digest }))
 }
 
-fn batch(text: &str, file: &str) -> Result<Vec<Point>> {
-    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Point>();
-    let mut points = Vec::new();
+fn batch(text: &str, file: &str) -> Result<Points> {
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<WrittenPoint>();
+    let mut points = Points::default();
     loop {
         let (before, rest) = text.split_at(stream.byte_offset());
         match stream.next() {
@@ -92,7 +99,7 @@ fn batch(text: &str, file: &str) -> Result<Vec<Point>> {
                 let start = before.len() + rest.len() - rest.trim_start().len();
                 let line = text[..start].split('\n').count() as u64;
                 let value = text[start..].lines().next().unwrap_or_default();
-                let cause = syntax::json::<Point>(value, file, line).err();
+                let cause = syntax::json::<WrittenPoint>(value, file, line).err();
                 return Err(cause.unwrap_or_else(|| not_a_result().in_file(file, Some(line))));
             }
         }
@@ -100,7 +107,7 @@ fn batch(text: &str, file: &str) -> Result<Vec<Point>> {
 }
 
 fn not_a_result() -> Error {
-    let message =
-        "this is no saved result; save what `estimate`, `sweep` or `batch` prints with --json";
+    let message = "this is no saved result; save what `estimate`, `sweep`, `batch` or `inspect` prints \
+         with --json";
     Error::new(ErrorKind::Syntax, message)
 }

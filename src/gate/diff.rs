@@ -1,11 +1,13 @@
 //! What changed between two results, and where.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::change::{pair, rank};
-use super::{Change, Content, Point, SavedResult};
+use super::change::{Pair, pair, rank};
+use super::points::{Point, Points, Shared};
+use super::{Basis, Change, Content, KernelChange, SavedResult};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::record::{FORMAT, record};
 use crate::graph::{CodeletProfile, Profile, StepProfile};
@@ -42,7 +44,11 @@ record! {
         total: Change => &Change,
         /// The growth that [`Diff::passed`] allows, if any was given.
         threshold_percent: Option<f64>,
-        /// Whether nothing is past the threshold.
+        /// The growth in time that it allows, if any was given.
+        time_threshold_percent: Option<f64>,
+        /// The growth of the program's time, or the most of any one point's, if times are known.
+        time_growth_percent: Option<f64>,
+        /// Whether nothing is past a threshold.
         passed: bool,
         /// Why it did not pass.
         failures: Vec<String> => &[String],
@@ -55,7 +61,11 @@ record! {
         codelets: Vec<Change> => &[Change],
         /// The terms of a point, or of all a codelet's vertices in one run of a compute set.
         terms: Vec<Change> => &[Change],
-        /// Other differences: the target, numbers of runs, time, FLOPs and memory.
+        /// The figures of compiled kernels, the one that got worse by most first.
+        kernels: Vec<KernelChange> => &[KernelChange],
+        /// How many kernels are on both sides, if the results are of `inspect`.
+        kernels_compared: Option<usize>,
+        /// Other differences: the target, clock and calibration, numbers of runs, time, FLOPs and memory.
         notes: Vec<String> => &[String],
         /// Reasons to doubt the figures of either side.
         caveats: Vec<String> => &[String],
@@ -65,20 +75,24 @@ record! {
         /// What fails any threshold.
         #[serde(skip)]
         losses: Vec<String>,
+        #[serde(skip)]
+        compares_points: bool,
     }
 }
 
 impl Diff {
-    /// Compares two profiles, two sweeps or two batches. Compute sets, codelets, terms and the
+    /// Compares two profiles, two sweeps, two batches or two lists of kernels. Compute sets, codelets, terms and the
     /// points of sweeps pair up by name, and the samples of batches by position.
     ///
     /// # Errors
     /// If the results are of different sorts, or have no point in common.
     pub fn new(old: impl Into<SavedResult>, new: impl Into<SavedResult>) -> Result<Self> {
-        let mut diff = match (&old.into().0, &new.into().0) {
-            (Content::Profile(old), Content::Profile(new)) => Self::of_profiles([old, new]),
-            (Content::Sweep(old), Content::Sweep(new)) => Self::of_sweeps([old, new])?,
-            (Content::Batch(old), Content::Batch(new)) => Self::of_batches([old, new])?,
+        let (SavedResult(old, old_basis), SavedResult(new, new_basis)) = (old.into(), new.into());
+        let mut diff = match (old, new) {
+            (Content::Profile(old), Content::Profile(new)) => Self::of_profiles([&old, &new]),
+            (Content::Sweep(old), Content::Sweep(new)) => Self::of_sweeps([&old, &new])?,
+            (Content::Batch(old), Content::Batch(new)) => Self::of_batches([&old, &new])?,
+            (Content::Kernels(old), Content::Kernels(new)) => Self::of_kernels([&old, &new])?,
             (old, new) => {
                 return Err(Error::invalid(format!(
                     "cannot compare a result of `{}` with one of `{}`",
@@ -87,37 +101,73 @@ impl Diff {
                 )));
             }
         };
+        diff.note_bases([old_basis, new_basis]);
         let Self { compute_sets, points, codelets, terms, .. } = &mut diff;
         [compute_sets, points, codelets, terms].into_iter().for_each(rank);
         Ok(diff)
     }
 
     /// Fails the diff if a program's cycles, or those of any one point, grew by more than
-    /// `percent`, a graph no longer fits in memory, or a point has lost its estimate.
+    /// `percent`, a graph no longer fits in memory, or a point has lost its estimate. For kernels,
+    /// it fails if registers, spills, shared memory or stack grew by more, or occupancy fell so.
     ///
     /// # Errors
     /// If `percent` is negative or not finite.
-    pub fn with_threshold(mut self, percent: f64) -> Result<Self> {
-        if !(0.0..f64::INFINITY).contains(&percent) {
-            let message = format!("a threshold is a percentage of 0 or more, not {percent}");
-            return Err(Error::new(ErrorKind::OutOfRange, message));
-        }
-        self.failures = self.losses.clone();
-        match self.points.iter().filter(|point| point.grew_more_than(percent)).count() {
-            0 if !self.total.grew_more_than(percent) => {}
-            0 => self.failures.push(format!("the cycles grew by more than {percent}%")),
-            count => {
-                self.failures.push(format!("{count} of the points grew by more than {percent}%"));
-            }
-        }
-        Ok(Self { threshold_percent: Some(percent), passed: self.failures.is_empty(), ..self })
+    pub fn with_threshold(self, percent: f64) -> Result<Self> {
+        Ok(Self { threshold_percent: Some(threshold(percent)?), ..self }.judged())
     }
 
-    fn blank() -> Self {
+    /// As [`Diff::with_threshold`], for time. Unlike cycles, that also grows when a clock slows.
+    ///
+    /// # Errors
+    /// If `percent` is negative or not finite, or the results hold no times.
+    pub fn with_time_threshold(self, percent: f64) -> Result<Self> {
+        if self.time_growth_percent.is_none() && self.losses.is_empty() {
+            return Err(Error::invalid("these results hold no times to put a threshold on"));
+        }
+        Ok(Self { time_threshold_percent: Some(threshold(percent)?), ..self }.judged())
+    }
+
+    fn judged(self) -> Self {
+        let mut failures = self.losses.clone();
+        if let Some(percent) = self.threshold_percent {
+            match self.points.iter().filter(|point| point.grew_more_than(percent)).count() {
+                0 if !self.total.grew_more_than(percent) => {}
+                0 => failures.push(format!("the cycles grew by more than {percent}%")),
+                count => {
+                    failures.push(format!("{count} of the points grew by more than {percent}%"))
+                }
+            }
+            match self.kernels.iter().filter(|it| it.worsening() > percent).count() {
+                0 => {}
+                count => failures.push(format!(
+                    "{count} of the kernels' figures got worse by more than {percent}%"
+                )),
+            }
+        }
+        if let Some(percent) =
+            self.time_threshold_percent.filter(|&it| self.time_grew_more_than(it))
+        {
+            let of = if self.compares_points { "a point's" } else { "the" };
+            failures.push(format!("{of} time grew by more than {percent}%"));
+        }
+        Self { passed: failures.is_empty(), failures, ..self }
+    }
+
+    pub(crate) fn time_grew_more_than(&self, percent: f64) -> bool {
+        // Times are quotients, and their last digit must not decide.
+        self.time_growth_percent.is_some_and(|grown| grown > percent + 1e-9)
+    }
+
+    pub(super) fn blank() -> Self {
         Self {
             format: FORMAT,
             total: Change::new("total", [None; 2]),
             threshold_percent: None,
+            time_threshold_percent: None,
+            time_growth_percent: None,
+            kernels: Vec::new(),
+            kernels_compared: None,
             passed: true,
             failures: Vec::new(),
             compute_sets: Vec::new(),
@@ -127,6 +177,7 @@ impl Diff {
             notes: Vec::new(),
             caveats: Vec::new(),
             losses: Vec::new(),
+            compares_points: false,
         }
     }
 
@@ -134,6 +185,7 @@ impl Diff {
         let mut diff = Self::blank();
         diff.total = Change::new("total", profiles.map(|profile| Some(profile.cycles())));
         diff.note("target", profiles.map(Profile::target));
+        diff.add_time(profiles.map(|profile| (profile.cycles(), profile.time_us())), &mut false);
         diff.note("time in us", profiles.map(|profile| format!("{:.3}", profile.time_us())));
         diff.note("FLOPs", profiles.map(Profile::flops));
         if let [Some(old), Some(new)] = profiles.map(Profile::memory) {
@@ -161,7 +213,7 @@ impl Diff {
             self.note(&format!("runs of {name}"), [old.runs(), new.runs()]);
         }
         for (part, cycles) in pair(steps.map(|step| step.into_iter().flat_map(shares))) {
-            self.codelets.push(Change::new(&part, cycles).under(&[name]));
+            self.codelets.push(Change::new(&part, cycles).under(name));
         }
         let codelets = steps.map(|step| {
             let running = step.filter(|step| step.runs() > 0).into_iter();
@@ -170,7 +222,7 @@ impl Diff {
         for (codelet, sides) in pair(codelets) {
             let unit = sides[1].or(sides[0]).map(CodeletProfile::unit);
             let terms = sides.map(|side| side.into_iter().flat_map(CodeletProfile::terms));
-            self.add_terms(&[name, &codelet], unit, terms);
+            self.add_terms(&[name, &codelet], unit, terms, &mut BTreeSet::new());
         }
     }
 
@@ -179,63 +231,86 @@ impl Diff {
         path: &[&str],
         unit: Option<Unit>,
         terms: [impl Iterator<Item = (&'a str, u64)>; 2],
+        names: &mut BTreeSet<Arc<str>>,
     ) {
         let unit = unit.unwrap_or(Unit::ClockCycles);
+        let path: Arc<[_]> = path.iter().map(|&name| name.to_owned()).collect();
         for (term, cycles) in pair(terms).into_iter().filter(|(_, [old, new])| old != new) {
-            self.terms.push(Change { unit, ..Change::new(&term, cycles).under(path) });
+            let name = names.get(&*term).cloned().unwrap_or_else(|| term.into());
+            names.insert(name.clone());
+            self.terms.push(Change { name, path: path.clone(), unit, cycles });
         }
     }
 
-    fn of_sweeps(sweeps: [&[Point]; 2]) -> Result<Self> {
+    fn of_sweeps(sweeps: [&Points; 2]) -> Result<Self> {
         // Where each sweep has one codelet or target, it is no part of a point's name, so that
         // two codelets or two targets can be compared.
         let mut diff = Self::blank();
-        let mut varies = |what: &str, of: fn(&Point) -> &str| {
-            let names =
-                sweeps.map(|points| Vec::from_iter(BTreeSet::from_iter(points.iter().map(of))));
+        let mut varies = |what: &str, of: fn(&Shared) -> &str| {
+            let names = sweeps.map(|points| points.names(of));
             let [[old], [new]] = names.each_ref().map(Vec::as_slice) else { return Some(of) };
             diff.note(what, [old, new]);
             None
         };
-        let varied =
-            [varies("codelet", |point| &point.codelet), varies("target", |point| &point.target)];
+        let varied = [varies("codelet", |it| &it.codelet), varies("target", |it| &it.target)];
         let name = |point: &Point| {
-            let settings = point.parameters.iter().map(|(name, to)| format!("{name}={to}"));
-            let place = varied.iter().flatten().map(|of| of(point).to_owned());
-            Vec::from_iter(place.chain(BTreeSet::from_iter(settings))).join(" ")
+            let place = varied.iter().flatten().map(|of| of(&point.shared));
+            let settings = Some(&*point.settings).filter(|settings| !settings.is_empty());
+            Vec::from_iter(place.chain(settings)).join(" ")
         };
-        diff.with_points(sweeps.map(|points| points.iter().map(|point| (name(point), point))))
+        let names = sweeps.map(|points| Vec::from_iter(points.all.iter().map(name)));
+        let sides =
+            [0, 1].map(|side| names[side].iter().map(String::as_str).zip(&sweeps[side].all));
+        diff.with_points(pair(sides), sweeps)
     }
 
-    fn of_batches(batches: [&[Point]; 2]) -> Result<Self> {
-        let [old, new] = batches.map(<[Point]>::len);
-        if old != new {
+    fn of_batches(batches: [&Points; 2]) -> Result<Self> {
+        let [old, new] = batches.map(|points| &points.all);
+        if old.len() != new.len() {
             return Err(Error::invalid(format!(
-                "batches pair up by position, but one has {old} samples and the other {new}; \
-                 run both on the same samples"
+                "batches pair up by position, but one has {} samples and the other {}; \
+                 run both on the same samples",
+                old.len(),
+                new.len()
             )));
         }
-        let numbered = |(point, number)| (format!("sample {number}"), point);
-        Self::blank().with_points(batches.map(|points| points.iter().zip(1..).map(numbered)))
+        let mut diff = Self::blank();
+        let targets = batches.map(|points| points.names(|it| &it.target).join(", "));
+        let targets = targets.each_ref().map(|names| names.trim_start_matches(", "));
+        if !targets.contains(&"") {
+            diff.note("target", targets);
+        }
+        let numbered =
+            |((old, new), number)| (format!("sample {number}").into(), [Some(old), Some(new)]);
+        diff.with_points(old.iter().zip(new).zip(1..).map(numbered).collect(), batches)
     }
 
-    fn with_points<'a>(
-        mut self,
-        sides: [impl Iterator<Item = (String, &'a Point)>; 2],
-    ) -> Result<Self> {
-        let pairs = pair(sides);
-        let (mut totals, mut lost) = ([None; 2], 0);
-        for (name, points) in &pairs {
+    fn with_points(mut self, pairs: Vec<Pair<'_, &Point>>, sides: [&Points; 2]) -> Result<Self> {
+        // Growing by doubling could take twice the room.
+        let changed_terms = |&(_, points): &Pair<'_, &Point>| {
+            let [Some(old), Some(new)] = points else { return 0 };
+            let added = new.terms().filter(|term| old.terms().all(|known| known.0 != term.0));
+            old.terms().filter(|term| new.terms().all(|it| it != *term)).count() + added.count()
+        };
+        self.terms.reserve_exact(pairs.iter().map(changed_terms).sum());
+        let (mut totals, mut lost, mut names, mut is_noted) =
+            ([None; 2], 0, BTreeSet::new(), false);
+        for (name, points) in pairs {
             let cycles = points.map(|point| point?.clock_cycles);
-            self.points.push(Change::new(name, cycles));
-            let [Some(old), Some(new)] = *points else { continue };
+            self.points.extend((cycles[0] != cycles[1]).then(|| Change::new(&name, cycles)));
+            let [Some(old), Some(new)] = points else { continue };
             match cycles {
                 [Some(before), Some(after)] => {
                     for (total, cycles) in totals.iter_mut().zip([before, after]) {
                         *total = Some(cycles.saturating_add(total.unwrap_or(0)));
                     }
-                    let terms = [old, new].map(|point| point.terms.iter().map(|(a, &b)| (a, b)));
-                    self.add_terms(&[name], new.unit, terms);
+                    if let (Some(old), Some(new)) = (old.time_us, new.time_us) {
+                        self.add_time([(before, old), (after, new)], &mut is_noted);
+                    }
+                    if !old.terms().eq(new.terms()) {
+                        let terms = [old, new].map(Point::terms);
+                        self.add_terms(&[&name], new.shared.unit, terms, &mut names);
+                    }
                 }
                 [Some(_), None] => lost += 1,
                 [None, _] => {}
@@ -246,11 +321,35 @@ impl Diff {
         } else if totals == [None; 2] {
             return Err(Error::invalid("no point has an estimate in both results"));
         }
-        self.total = Change::new("total", totals);
-        self.add_caveats([0, 1].map(|side| {
-            pairs.iter().filter_map(move |pair| pair.1[side]).flat_map(|point| &point.caveats)
-        }));
-        Ok(self)
+        self.add_caveats(sides.map(|points| points.shared.iter().flat_map(|it| &it.caveats)));
+        Ok(Self { total: Change::new("total", totals), compares_points: true, ..self })
+    }
+
+    /// Takes each side's cycles and time. Only the first change of clock is noted.
+    fn add_time(&mut self, [old, new]: [(u64, f64); 2], is_noted: &mut bool) {
+        // Growth from 0 is past any percentage, and JSON has no infinity.
+        let growth =
+            if new.1 == old.1 { 0.0 } else { (100.0 * (new.1 / old.1 - 1.0)).min(f64::MAX) };
+        self.time_growth_percent =
+            Some(self.time_growth_percent.map_or(growth, |it| it.max(growth)));
+        let mhz = [old, new].map(|(cycles, time_us)| (1e3 * cycles as f64 / time_us).round() / 1e3);
+        if mhz.iter().all(|mhz| mhz.is_finite())
+            && mhz[0] != mhz[1]
+            && !std::mem::replace(is_noted, true)
+        {
+            self.note("clock in MHz", mhz);
+        }
+    }
+
+    /// These go first: they can explain every other change.
+    fn note_bases(&mut self, bases: [Basis; 2]) {
+        let others = std::mem::take(&mut self.notes);
+        if let [Some(old), Some(new)] = bases.each_ref().map(|basis| &basis.target_digest) {
+            self.note("digest of the target's figures", [old, new]);
+        }
+        let calibrations = bases.each_ref().map(|basis| basis.calibration_digest.as_deref());
+        self.note("calibration", calibrations.map(|digest| digest.unwrap_or("none recorded")));
+        self.notes.extend(others);
     }
 
     fn note<T: PartialEq + std::fmt::Display>(&mut self, what: &str, [old, new]: [T; 2]) {
@@ -269,6 +368,14 @@ impl Diff {
             }
         }));
     }
+}
+
+fn threshold(percent: f64) -> Result<f64> {
+    if (0.0..f64::INFINITY).contains(&percent) {
+        return Ok(percent);
+    }
+    let message = format!("a threshold is a percentage of 0 or more, not {percent}");
+    Err(Error::new(ErrorKind::OutOfRange, message))
 }
 
 /// What the cycles of all a step's runs are made of.

@@ -5,10 +5,14 @@
 mod budget;
 mod change;
 mod diff;
+mod kernels;
+mod points;
 mod saved;
 
 pub use budget::{Budget, Budgeted};
 pub use change::Change;
 pub use diff::Diff;
+pub use kernels::KernelChange;
+pub(crate) use points::{Points, WrittenPoint};
 pub use saved::SavedResult;
-pub(crate) use saved::{Content, Point};
+pub(crate) use saved::{Basis, Content};

@@ -156,6 +156,7 @@ impl Run<'_> {
         Ok(Profile {
             format: FORMAT,
             target: graph.target.name().to_owned(),
+            machine: Some(graph.target.clone()),
             target_kind: graph.target.kind(),
             fitted: graph.target.gpu().is_ok().then(|| graph.target.is_fitted()),
             tiles: graph.tiles(),

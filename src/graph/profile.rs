@@ -71,6 +71,9 @@ record! {
     }
     private {
         format: u64,
+        /// The target itself, unless the profile was loaded.
+        #[serde(skip)]
+        machine: Option<crate::target::Target>,
         memory: Option<MemoryProfile>,
         #[serde(skip)]
         timeline: Timeline,

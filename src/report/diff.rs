@@ -5,7 +5,7 @@ use std::fmt;
 use super::Table;
 use super::profile::short_name;
 use super::text::{grouped, joined, printable};
-use crate::gate::{Change, Diff};
+use crate::gate::{Change, Diff, KernelChange};
 
 /// Longer lists are cut to their largest changes. The JSON has them all.
 const MOST_ROWS: usize = 20;
@@ -18,6 +18,10 @@ struct Section {
 
 impl Diff {
     fn headline(&self) -> String {
+        if let Some(compared) = self.kernels_compared() {
+            let [compared, changed] = [compared, self.kernels().len()].map(|it| grouped(it as u64));
+            return format!("Kernels compared: {compared}; figures changed: {changed}");
+        }
         let total = self.total();
         let [old, new] = [total.old_cycles(), total.new_cycles()].map(figure);
         match total.change_cycles() {
@@ -27,11 +31,20 @@ impl Diff {
     }
 
     fn verdict(&self) -> Option<String> {
-        let threshold = self.threshold_percent()?;
-        Some(match self.passed() {
-            true => format!("Passed: within the threshold of {threshold}%"),
-            false => format!("Failed: {}", self.failures().join("; ")),
-        })
+        let passed = match (self.threshold_percent(), self.time_threshold_percent()) {
+            (None, None) => return None,
+            _ if !self.passed() => return Some(format!("Failed: {}", self.failures().join("; "))),
+            (Some(cycles), None) if self.time_grew_more_than(cycles) => format!(
+                "the cycles are within the threshold of {cycles}%, but the time grew by more; \
+                 --time-threshold fails on that"
+            ),
+            (Some(cycles), None) => format!("within the threshold of {cycles}%"),
+            (None, Some(time)) => format!("the time is within the threshold of {time}%"),
+            (Some(cycles), Some(time)) => {
+                format!("within the thresholds of {cycles}% for cycles and {time}% for time")
+            }
+        };
+        Some(format!("Passed: {passed}"))
     }
 
     fn sections(&self) -> impl Iterator<Item = Section> {
@@ -49,7 +62,11 @@ impl Diff {
             ),
             ("Terms, of all vertices in one run", term_headings, self.terms()),
         ];
-        lists.into_iter().filter(|(.., changes)| !changes.is_empty()).map(Section::new)
+        lists
+            .into_iter()
+            .filter(|(.., changes)| !changes.is_empty())
+            .map(Section::new)
+            .chain(Section::of_kernels(self.kernels()))
     }
 
     fn remarks(&self) -> impl Iterator<Item = (&'static str, &String)> {
@@ -73,6 +90,24 @@ impl Diff {
 }
 
 impl Section {
+    fn of_kernels(changes: &[KernelChange]) -> Option<Self> {
+        let mut table =
+            Table::new().text(["target", "figure"]).numbers(["old", "new", "%"]).text(["kernel"]);
+        for change in changes.iter().take(MOST_ROWS) {
+            let [old, new] = [change.before(), change.after()].map(|it| (it * 1e3).round() / 1e3);
+            let percent =
+                change.change_percent().map_or("new".to_owned(), |it| format!("{it:+.2}%"));
+            let (old, new) = (old.to_string(), new.to_string());
+            table.row([change.target(), change.figure(), &old, &new, &percent, change.name()]);
+        }
+        let title = match changes.len() {
+            0 => return None,
+            1..=MOST_ROWS => "Kernels".to_owned(),
+            all => format!("Kernels (the {MOST_ROWS} worst of {all} changes)"),
+        };
+        Some(Self { title, table })
+    }
+
     fn new((title, headings, changes): (&str, &[&str], &[Change])) -> Self {
         // The terms of workers are not in clock cycles.
         let shows_unit = changes.iter().any(|change| change.unit() != changes[0].unit());

@@ -12,6 +12,8 @@ pub(crate) mod gpu;
 #[cfg(feature = "binary")]
 pub(crate) mod kernels;
 mod network;
+#[cfg(feature = "cli")]
+mod outer_items;
 #[cfg(feature = "report")]
 mod page;
 #[cfg(feature = "report")]

@@ -15,7 +15,8 @@ struct Column {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
     columns: Vec<Column>,
-    rows: Vec<Vec<String>>,
+    /// A line for each row, with a tab after each cell: a sweep may have a million.
+    rows: String,
 }
 
 impl Table {
@@ -51,17 +52,23 @@ impl Table {
     }
 
     /// Each column's heading and whether it holds numbers, and the rows.
-    pub(super) fn parts(&self) -> (Vec<(&str, bool)>, &[Vec<String>]) {
+    pub(super) fn parts(&self) -> (Vec<(&str, bool)>, Vec<Vec<String>>) {
         (
             self.columns.iter().map(|column| (&*column.heading, column.is_number)).collect(),
-            &self.rows,
+            self.rows().map(|row| row.map(str::to_owned).collect()).collect(),
         )
     }
 
     /// Adds a row. It may leave out its last cells.
     pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = impl ToString>) {
-        let cells = cells.into_iter().map(|cell| printable(&cell.to_string()).into_owned());
-        self.rows.push(cells.collect());
+        for cell in cells {
+            self.rows.extend([&printable(&cell.to_string()), "\t"]);
+        }
+        self.rows.push('\n');
+    }
+
+    fn rows(&self) -> impl Iterator<Item = std::str::SplitTerminator<'_, char>> {
+        self.rows.lines().map(|row| row.split_terminator('\t'))
     }
 }
 
@@ -69,15 +76,15 @@ impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         /// A longer cell pushes its own row out, and not the whole column.
         const WIDEST: usize = 120;
-        let headings: Vec<_> = self.columns.iter().map(|column| column.heading.clone()).collect();
-        let lines = || std::iter::once(&headings).chain(&self.rows);
+        let headings: String = self.columns.iter().flat_map(|it| [&it.heading, "\t"]).collect();
+        let lines = || std::iter::once(headings.split_terminator('\t')).chain(self.rows());
         let mut widths: Vec<_> = self.columns.iter().map(|column| column.least_width).collect();
-        for (column, cell) in lines().flat_map(|line| line.iter().enumerate()) {
+        for (column, cell) in lines().flat_map(Iterator::enumerate) {
             widths[column] = widths[column].max(cell.chars().count().min(WIDEST));
         }
         for cells in lines() {
             let mut line = String::new();
-            for ((cell, column), &width) in cells.iter().zip(&self.columns).zip(&widths) {
+            for ((cell, column), &width) in cells.zip(&self.columns).zip(&widths) {
                 line += &match column.is_number {
                     true => format!("{cell:>width$}  "),
                     false => format!("{cell:width$}  "),

@@ -92,3 +92,24 @@ fn endless_input() {
     assert_refused(&vertexcost(&["estimate", "/dev/zero"], ""), "MiB");
     assert!(vertexcost(&["batch", "/dev/zero"], "").stderr.contains("MiB"));
 }
+
+#[test]
+#[ignore = "takes long in a debug build; run .ci/compare/limits.sh"]
+fn long_results_are_streamed() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |line: &str| {
+        let mut shell = std::process::Command::new("sh");
+        let script = format!("ulimit -v 150000; \"$0\" {line}");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_vertexcost")]).current_dir(&folder);
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        output.stdout.iter().filter(|&&byte| byte == b'\n').count()
+    };
+    // A twentieth of the most points, in a twentieth of 2 GB beside the program itself.
+    let sweep =
+        |element| format!("sweep 'BinaryOp1D<ADD,{element}>' n=100..50100 --target ipu-mk2");
+    assert_eq!(run(&format!("{} --csv", sweep("float"))), 50_001);
+    run(&format!("{} --json > old", sweep("float")));
+    run(&format!("{} --json > new", sweep("half")));
+    assert_eq!(run("diff old new --csv"), 50_001);
+}

@@ -159,3 +159,72 @@ fn other_files_are_refused_with_their_name_and_line() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_slower_clock_is_named_and_fails_a_threshold_on_time() {
+    let slow = "format = 1\nbase = 'ipu-mk2'\nclock_mhz = 600";
+    for arguments in [
+        &["estimate", "examples/conv_layer.toml"][..],
+        &["sweep", "Fill<float>", "n=10,1000"],
+        &["batch", "examples/add_measured.jsonl"],
+    ] {
+        let on = |target, file| saved(&[arguments, &["--target", target]].concat(), file);
+        let (old, new) = (on("ipu-mk2", ""), on("-", slow));
+        let cycles = command(&old, &new, &["--threshold", "50"]);
+        for says in ["clock in MHz: from 1330 to 600", "target's figures", "but the time grew"] {
+            assert!(cycles.status == 0 && cycles.stdout.contains(says), "{}", cycles.stdout);
+        }
+        assert_eq!(command(&old, &new, &["--time-threshold", "50%"]).status, 1);
+        assert_eq!(command(&old, &new, &["--time-threshold", "122"]).status, 0);
+        assert_eq!(command(&new, &old, &["--time-threshold", "0"]).status, 0);
+        assert_eq!(diff(&old, &old).unwrap().notes(), [""; 0]);
+    }
+}
+
+#[test]
+fn another_calibration_is_named() {
+    let file = |overhead| {
+        format!(
+            "format = 1\ntarget = 'ipu-mk2'\ncodelets.'popops::Fill<float>'.overhead = {overhead}"
+        )
+    };
+    for arguments in [
+        &["estimate", "examples/conv_layer.toml"][..],
+        &["sweep", "Fill<float>", "n=10", "--target", "ipu-mk2"],
+        &["batch", "examples/add_measured.jsonl"],
+    ] {
+        let options = ["--calibration", "-", "--allow-uncalibrated"];
+        let [one, two] = [1, 2].map(|it| saved(&[arguments, &options].concat(), &file(it)));
+        let notes = |old: &str, new| diff(old, new).unwrap().notes().join("\n");
+        assert!(notes(&saved(arguments, ""), &one).contains("calibration: from none recorded to"));
+        assert!(notes(&one, &two).contains("calibration: from"));
+        assert_eq!(notes(&one, &one), "");
+    }
+}
+
+#[test]
+fn a_kernel_that_takes_more_fails() {
+    let old = saved(&["inspect", "tests/fixtures/kernels/libseparate.so"], "");
+    let changed = |key: &str, to: Value| {
+        let mut new: Value = serde_json::from_str(&old).unwrap();
+        let kernels = new["kernels"].as_array_mut().unwrap();
+        kernels.iter_mut().find(|it| it["name"] == "saxpy").unwrap()[key] = to;
+        kernels.reverse();
+        command(&old, &new.to_string(), &["--threshold", "10"])
+    };
+    let more = changed("registers", json!(12));
+    assert!(more.status == 1 && more.stdout.contains("10   12  +20.00%  saxpy"), "{}", more.stdout);
+    for (key, to, status) in [
+        ("registers", json!(11), 0),
+        ("registers", json!(4), 0),
+        ("stack_bytes", json!(8), 1),
+        ("dynamic_stack", json!(true), 1),
+        ("occupancy", json!(0.5), 1),
+    ] {
+        assert_eq!(changed(key, to).status, status, "{key}");
+    }
+    assert!(changed("name", json!("other")).stdout.contains("gone, and not compared (1): saxpy"));
+    let unrelated = saved(&["inspect", "tests/fixtures/kernels/v5.co"], "");
+    assert_eq!(command(&old, &unrelated, &[]).status, 2);
+    assert_eq!(command(&old, &old, &["--time-threshold", "1"]).status, 2);
+}

@@ -15,3 +15,15 @@ fn results_of_format_1_open() {
         assert_eq!(diff.total().old_cycles(), Some(cycles), "{name}");
     }
 }
+
+#[test]
+fn kernels_and_digests_of_format_1_open() {
+    let read = |name| read_result(root().join("tests/stored").join(name)).unwrap();
+    let kernels = Diff::new(read("inspect-1.json"), read("inspect-1.json")).unwrap();
+    assert_eq!(kernels.kernels_compared(), Some(5));
+    let marked = read("sweep-digests-1.json");
+    let unmarked =
+        r#"{"rows": [{"parameters": {"n": 10}, "clock_cycles": 9, "unit": "clock_cycles"}]}"#;
+    let diff = Diff::new(marked, vertexcost::file::parse_result(unmarked, "new").unwrap()).unwrap();
+    assert!(diff.notes()[0].starts_with("calibration: from"), "{diff}");
+}

@@ -1,0 +1,142 @@
+//! What changed between two listings of GPU kernels.
+
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use super::Diff;
+use crate::base::error::{Error, Result, excerpt};
+use crate::base::record::record;
+
+record! {
+    /// One figure of a compiled kernel, before and after.
+    #[derive(Clone, Debug, PartialEq, Serialize)]
+    pub struct KernelChange {
+        /// The demangled name.
+        name: String => &str,
+        /// What it was built for.
+        target: String => &str,
+        /// The figure's key in the JSON of `inspect`, such as `registers`.
+        figure: &'static str,
+        /// The figure before.
+        before: f64,
+        /// The figure after.
+        after: f64,
+        /// The growth as a percentage, if the old figure is not 0.
+        change_percent: Option<f64>,
+    }
+}
+
+/// What `inspect` printed.
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct SavedKernels {
+    kernels: Vec<SavedKernel>,
+    faults: Vec<IgnoredAny>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct SavedKernel {
+    name: String,
+    demangled: String,
+    target: String,
+    registers: Option<f64>,
+    scalar_registers: Option<f64>,
+    spills: Option<f64>,
+    scalar_spills: Option<f64>,
+    shared_bytes: Option<f64>,
+    stack_bytes: Option<f64>,
+    dynamic_stack: bool,
+    occupancy: Option<f64>,
+}
+
+const OCCUPANCY: &str = "occupancy";
+
+impl SavedKernel {
+    fn figures(&self) -> [(&'static str, Option<f64>); 8] {
+        [
+            ("registers", self.registers),
+            ("scalar_registers", self.scalar_registers),
+            ("spills", self.spills),
+            ("scalar_spills", self.scalar_spills),
+            ("shared_bytes", self.shared_bytes),
+            ("stack_bytes", self.stack_bytes),
+            ("dynamic_stack", Some(self.dynamic_stack.into())),
+            (OCCUPANCY, self.occupancy),
+        ]
+    }
+}
+
+/// 1 where more of a figure is worse, and -1 where it is better.
+fn direction(figure: &str) -> f64 {
+    if figure == OCCUPANCY { -1.0 } else { 1.0 }
+}
+
+impl KernelChange {
+    /// By how many percent it got worse. Growth from 0 is past any percentage.
+    pub(super) fn worsening(&self) -> f64 {
+        direction(self.figure) * self.change_percent.unwrap_or(f64::INFINITY)
+    }
+}
+
+/// The figures of a kernel's builds for one target, each from the worst on.
+fn figures(builds: &[&SavedKernel]) -> BTreeMap<&'static str, Vec<f64>> {
+    let mut all = BTreeMap::<_, Vec<_>>::new();
+    for (figure, value) in builds.iter().flat_map(|build| build.figures()) {
+        all.entry(figure).or_default().extend(value);
+    }
+    for (figure, values) in &mut all {
+        values.sort_by(|a, b| (direction(figure) * b).total_cmp(&(direction(figure) * a)));
+    }
+    all
+}
+
+impl Diff {
+    /// Builds of one name and target pair up in order of each figure, since their order in a file
+    /// means nothing.
+    pub(super) fn of_kernels(sides: [&SavedKernels; 2]) -> Result<Self> {
+        let mut pairs = BTreeMap::<_, [Vec<_>; 2]>::new();
+        for (side, saved) in sides.into_iter().enumerate() {
+            for kernel in &saved.kernels {
+                let key = (&kernel.demangled, &kernel.name, &kernel.target);
+                pairs.entry(key).or_default()[side].push(kernel);
+            }
+        }
+        let (mut diff, mut compared, mut alone) = (Self::blank(), 0, [Vec::new(), Vec::new()]);
+        for ((name, _, target), builds) in pairs {
+            if let Some(absent) = builds.iter().position(Vec::is_empty) {
+                alone[absent].push(format!("{name} for {target}"));
+                continue;
+            }
+            compared += 1;
+            let [old, new] = builds.map(|builds| figures(&builds));
+            for ((figure, old), new) in old.into_iter().zip(new.into_values()) {
+                for (old, new) in old.into_iter().zip(new).filter(|(old, new)| old != new) {
+                    let change_percent = (old > 0.0).then(|| 100.0 * (new - old) / old);
+                    let (name, target) = (name.clone(), target.clone());
+                    diff.kernels.push(KernelChange {
+                        name,
+                        target,
+                        figure,
+                        before: old,
+                        after: new,
+                        change_percent,
+                    });
+                }
+            }
+        }
+        if compared == 0 {
+            return Err(Error::invalid("no kernel is in both results with one name and target"));
+        }
+        for (what, names) in ["new", "gone"].into_iter().zip(alone).filter(|it| !it.1.is_empty()) {
+            let (count, names) = (names.len(), excerpt(&names.join(", ")));
+            diff.notes
+                .push(format!("kernels that are {what}, and not compared ({count}): {names}"));
+        }
+        if !sides[1].faults.is_empty() {
+            diff.losses.push("some code of the new binary could not be read".to_owned());
+        }
+        diff.kernels.sort_by(|a, b| b.worsening().total_cmp(&a.worsening()));
+        Ok(Self { kernels_compared: Some(compared), ..diff })
+    }
+}
