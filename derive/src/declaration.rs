@@ -53,11 +53,10 @@ impl Declaration {
         Ok(Self { spelling: spelling.to_owned(), holes, name: name.map(str::to_owned), rank })
     }
 
-    /// An expression for the declaration as a `String`.
-    pub(crate) fn text(&self, name: &str) -> TokenStream {
-        let (format, holes) =
-            (format!("{} {name}", self.spelling.replace(HOLE, "{}")), &self.holes);
-        quote!(::std::format!(#format #(, #holes)*))
+    /// An expression for the declaration of a field called `name`, as a `String`.
+    pub(crate) fn text(&self, name: &TokenStream) -> TokenStream {
+        let (format, holes) = (format!("{} {{}}", self.spelling.replace(HOLE, "{}")), &self.holes);
+        quote!(::std::format!(#format #(, #holes)*, #name))
     }
 }
 

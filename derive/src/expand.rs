@@ -147,14 +147,15 @@ fn resolve(input: &Input) -> TokenStream {
 
 fn declare(input: &Input) -> TokenStream {
     let (mut fields, mut groups) = (TokenStream::new(), TokenStream::new());
-    for Field { ident, name, declaration, options, .. } in &input.fields {
-        let text = declaration.text(name);
+    for field @ Field { ident, declaration, options, .. } in &input.fields {
+        let text = declaration.text(&field.key());
         fields.extend(only(&options.when, quote!(__fields.push(#text);)));
         let follows = |field: &Field| field.options.same_size.as_ref() == Some(ident);
         if input.fields.iter().any(follows) {
             let group = input.fields.iter().filter(|field| field.ident == *ident || follows(field));
-            let group = group.map(|Field { name, options, .. }| {
-                only(&options.when, quote!(__group.push(#name);))
+            let group = group.map(|field| {
+                let name = field.key();
+                only(&field.options.when, quote!(__group.push(#name);))
             });
             groups.extend(quote! {
                 let mut __group = ::std::vec::Vec::new();

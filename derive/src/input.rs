@@ -1,6 +1,7 @@
 //! The struct and its attributes, checked against each other.
 
 use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Data, DeriveInput, Error, Expr, LitStr, Meta, Result, Token, Type};
@@ -53,6 +54,8 @@ pub(crate) struct Field {
 
 #[derive(Default)]
 pub(crate) struct FieldOptions {
+    /// Gives the name, where that depends on the instance.
+    pub(crate) name: Option<Expr>,
     pub(crate) when: Option<Expr>,
     pub(crate) from: Option<Expr>,
     /// Whether `from` gives constants, though the view holds only sizes.
@@ -244,6 +247,14 @@ impl Parse for Parameter {
 }
 
 impl Field {
+    /// An expression for the name that the codelet declares.
+    pub(crate) fn key(&self) -> TokenStream {
+        match &self.options.name {
+            Some(name) => name.to_token_stream(),
+            None => self.name.to_token_stream(),
+        }
+    }
+
     fn parse(ident: Ident, rust_type: &Type, input: ParseStream<'_>) -> Result<Self> {
         let literal: LitStr = input.parse()?;
         let declaration = Declaration::parse(&literal)?;
@@ -283,6 +294,7 @@ impl FieldOptions {
             "from",
             "values",
             "when",
+            "name",
         ];
         options(input, &keys, |key| {
             match key {
@@ -295,6 +307,7 @@ impl FieldOptions {
                 "from" => given.from = Some(assigned(input)?),
                 "values" => (given.from, given.gives_values) = (Some(assigned(input)?), true),
                 "when" => given.when = Some(assigned(input)?),
+                "name" => given.name = Some(assigned(input)?),
                 _ => {
                     let inside;
                     syn::parenthesized!(inside in input);

@@ -25,7 +25,7 @@ pub(crate) fn size(field: &Field) -> TokenStream {
 }
 
 fn check(input: &Input, field: &Field) -> Result<TokenStream> {
-    let Field { ident, name, options, view, .. } = field;
+    let (Field { ident, options, view, .. }, name) = (field, field.key());
     let mut rules = Vec::new();
     let (measure, must) = match view.rank() {
         0 => (quote!(#ident), "it must be"),
@@ -39,7 +39,7 @@ fn check(input: &Input, field: &Field) -> Result<TokenStream> {
     }
     if let Some(data) = &options.length_of {
         let data = input.field(data)?;
-        let (size, data) = (size(data), &data.name);
+        let (size, data) = (size(data), data.key());
         let holds = match view {
             View::Scalar => quote!(#ident.count().is_none_or(|length| length == #size)),
             _ => quote!(#ident == #size),

@@ -72,7 +72,8 @@ impl<'a> Space<'a> {
                 },
             )
         });
-        let own = self.own_parameters().map(|Field { name, options, view, .. }| {
+        let own = self.own_parameters().map(|field @ Field { options, view, .. }| {
+            let name = field.key();
             let bound = |bound: &Option<Expr>| match bound {
                 Some(bound) if *view != View::Number => {
                     quote!(::std::ops::Bound::Included(::vertexcost::Count::from(#bound).get()?))
@@ -138,7 +139,8 @@ impl<'a> Space<'a> {
 
     /// Lends the fields that an expression reads, and gives it its own copy of jagged parameters.
     fn scope(&self, needs: &[&Field], from: Option<&Expr>) -> TokenStream {
-        let lent = needs.iter().map(|Field { ident, name, view, options, view_type, .. }| {
+        let lent = needs.iter().map(|field @ Field { ident, view, options, view_type, .. }| {
+            let name = field.key();
             let view_type = match view {
                 View::Scalar => quote!(::vertexcost::typed::Scalar<'_>),
                 View::Vector => quote!(::vertexcost::typed::Vector<'_>),
@@ -255,7 +257,7 @@ fn read_by<'a>(input: &'a Input, expression: &Expr) -> Vec<&'a Field> {
 
 /// Values are worked out first, since they may borrow the draft that they are then written to.
 fn write(step: &Step<'_>) -> TokenStream {
-    let name = &step.field.name;
+    let name = step.field.key();
     let call = |method: TokenStream, value: &dyn ToTokens| quote!(let __value = #value; __draft.#method(#name, __value));
     let equal_rows = |pair: TokenStream| quote!(let (__rows, __size) = #pair; __draft.equal_rows(#name, __rows, __size));
     match &step.origin {
@@ -275,7 +277,10 @@ fn write(step: &Step<'_>) -> TokenStream {
             };
             call(method, value)
         }
-        Origin::SameSize(Field { name: other, .. }) => quote!(__draft.same_size(#name, #other)),
+        Origin::SameSize(other) => {
+            let other = other.key();
+            quote!(__draft.same_size(#name, #other))
+        }
         Origin::LengthOf(other) => call(quote!(value), &rules::size(other)),
         Origin::Size(size) => call(quote!(size), size),
         Origin::EqualRows(rows, size) => equal_rows(quote!((#rows, #size))),

@@ -47,9 +47,23 @@ fn benchmarks(criterion: &mut Criterion) {
     let rows =
         model("BinaryOp2D<ADD,float>", "rows", (0..16).map(|row| 37 * row + 5).collect::<Vec<_>>());
     let convolution = model("ConvPartial1x1Out<half,half,true,true,16,4,false>", "positions", 100);
-    for (name, (model, vertex)) in
-        [("BinaryOp1D", &add), ("BinaryOp2D", &rows), ("ConvPartial1x1Out", &convolution)]
-    {
+    let any_kernel = vertexcost_estimators::registry()
+        .get("ConvPartialnx1<half,half,true,true,16,4,false>")
+        .unwrap();
+    let layer =
+        [("height", 8), ("width", 8), ("kernel", 3), ("in_channels", 32), ("out_channels", 32)];
+    let mut three_by_three = any_kernel.vertex(layer).unwrap();
+    without_allocating(criterion, "planner step by parameter name/ConvPartialnx1", || {
+        any_kernel.edit(&mut three_by_three, black_box(layer)).unwrap();
+        any_kernel.estimate(&three_by_three, &mk2).unwrap().cycles()
+    });
+    criterion.bench_function("registry", |bencher| bencher.iter(vertexcost_estimators::registry));
+    for (name, (model, vertex)) in [
+        ("BinaryOp1D", &add),
+        ("BinaryOp2D", &rows),
+        ("ConvPartial1x1Out", &convolution),
+        ("ConvPartialnx1", &(any_kernel, three_by_three)),
+    ] {
         without_allocating(criterion, &format!("estimate/{name}"), || {
             let cost = black_box(model.estimator()).estimate(black_box(vertex), black_box(&mk2));
             black_box(&cost).as_ref().unwrap().cycles().unwrap()

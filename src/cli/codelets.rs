@@ -10,10 +10,15 @@ use crate::source::Source;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   vertexcost codelets 'BinaryOp1D<ADD,float>'
+  vertexcost codelets --search 'depthwise convolution'
   vertexcost codelets 'Scale<half>' --source examples/codelets.cpp --rust")]
 pub(super) struct Codelets {
-    /// A codelet, a family, or any part of a name; * matches anything. With --source, a class
+    /// A codelet, a family, or any part of a name, where * matches anything; failing that, words
+    /// for what a vertex does. With --source, a class
     pattern: Option<String>,
+    /// List the families whose name or description has all of the pattern's words
+    #[arg(long, requires = "pattern", conflicts_with = "source")]
+    search: bool,
     /// Read the vertex classes of these Poplar C++ files instead
     #[arg(long, value_name = "FILE", num_args = 1..)]
     source: Vec<PathBuf>,
@@ -25,17 +30,38 @@ pub(super) struct Codelets {
     rust: bool,
 }
 
+fn no_match(words: &str) -> Error {
+    let words = crate::base::error::excerpt(words);
+    Error::invalid(format!("no family's name or description has all of `{words}`; try fewer words"))
+}
+
 impl Codelets {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         if !self.source.is_empty() {
             return self.list_classes(output);
         }
         let Some(pattern) = self.pattern else {
-            return output.report(&FamilyList::new(registry));
+            return output.report(&FamilyList::new(registry.families()));
         };
-        let names = registry.select(&pattern)?;
+        if self.search {
+            return match registry.search(&pattern) {
+                found if found.is_empty() => Err(no_match(&pattern).into()),
+                found => output.report(&FamilyList::new(found)),
+            };
+        }
+        let names = match registry.select(&pattern) {
+            Ok(names) => names,
+            // A family that is refused by name says why.
+            Err(error) => match registry.search(&pattern) {
+                found if found.iter().any(|family| family.codelet_names().len() > 0) => {
+                    return output.report(&FamilyList::new(found));
+                }
+                _ => return Err(error.into()),
+            },
+        };
         let models = names.iter().map(|name| registry.get(name)).collect::<Result<Vec<_>>>()?;
-        output.report(&NameList { codelets: models.iter().map(CodeletDescription::new).collect() })
+        let codelets = models.iter().map(|model| CodeletDescription::new(model, registry));
+        output.report(&NameList { codelets: codelets.collect() })
     }
 
     fn list_classes(&self, output: &mut Output) -> Outcome {

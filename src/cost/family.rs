@@ -2,15 +2,16 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::CostModel;
 use crate::base::error::{Error, ErrorKind, Result, excerpt, nearest};
 use crate::base::spelling::unqualified;
-use crate::model::TemplateName;
+use crate::model::{Codelet, TemplateName, Vertex};
 use crate::target::Target;
 
 type Factory = dyn Fn(&TemplateArguments<'_>) -> Result<CostModel> + Send + Sync;
+type Instances = LazyLock<Vec<Vec<String>>, Box<dyn FnOnce() -> Vec<Vec<String>> + Send>>;
 
 /// Codelets that differ only in their template arguments.
 ///
@@ -42,8 +43,12 @@ pub struct Family {
     name: String,
     parameters: Vec<String>,
     factory: Arc<Factory>,
-    instances: Vec<Vec<String>>,
+    instances: Arc<Instances>,
     is_closed: bool,
+    is_modelled: bool,
+    description: String,
+    /// Why arguments that are not listed are refused.
+    refusal: Option<String>,
 }
 
 impl Family {
@@ -61,9 +66,65 @@ impl Family {
             name: bare.map_or(name, |(bare, _)| bare).to_owned(),
             parameters,
             factory: Arc::new(factory),
-            instances: Vec::new(),
+            instances: Arc::new(LazyLock::new(Box::new(Vec::new))),
             is_closed: false,
+            is_modelled: true,
+            description: String::new(),
+            refusal: None,
         }
+    }
+
+    /// A family whose fields are known but whose cost is not. Its vertices can be made, and given
+    /// `fixed_cycles` in a graph, but an estimate is an error that says `why`. Snapshots and
+    /// audits of a whole registry pass over it.
+    pub fn declared(
+        name: &str,
+        parameters: impl IntoIterator<Item = impl Into<String>>,
+        why: &str,
+        declare: impl Fn(&TemplateArguments<'_>) -> Result<Codelet> + Send + Sync + 'static,
+    ) -> Self {
+        let message = format!("{why}; register an estimator, or give the vertex `fixed_cycles`");
+        let error = Error::new(ErrorKind::NoEstimate, message);
+        let factory = move |arguments: &TemplateArguments<'_>| {
+            let error = error.clone();
+            Ok(CostModel::new(
+                declare(arguments)?,
+                move |_: &Vertex, _: &Target| Err(error.clone()),
+            ))
+        };
+        Self { is_modelled: false, ..Self::new(name, parameters, factory) }
+    }
+
+    /// A family that is known only by name. Asking for any of its codelets is an error that says
+    /// `why`.
+    pub fn refused(name: &str, why: &str) -> Self {
+        let error = Error::new(ErrorKind::UnknownName, why);
+        let family = Self::new(name, [""; 0], move |_| Err(error.clone()));
+        Self { is_closed: true, is_modelled: false, ..family.with_refusal(why) }
+    }
+
+    /// Says in a line what its vertices do. [`Registry::search`](crate::Registry::search) and the
+    /// `codelets` command look through it.
+    #[must_use]
+    pub fn with_description(self, description: &str) -> Self {
+        Self { description: description.to_owned(), ..self }
+    }
+
+    /// Says why arguments other than its instances are not covered, in the error that they get.
+    #[must_use]
+    pub fn with_refusal(self, why: &str) -> Self {
+        Self { refusal: Some(why.to_owned()), ..self }
+    }
+
+    /// As [`Family::with_instances`], but `list` is not called until they are needed, which keeps
+    /// a large registry quick to make.
+    #[must_use]
+    pub fn with_lazy_instances<I: IntoIterator<Item: IntoIterator<Item: ToString>>>(
+        self,
+        list: impl FnOnce() -> I + Send + 'static,
+    ) -> Self {
+        let instances: Instances = LazyLock::new(Box::new(|| spelt(list())));
+        Self { instances: Arc::new(instances), is_closed: true, ..self }
     }
 
     /// Lists every valid set of arguments. Others are refused, with the nearest of these.
@@ -81,10 +142,8 @@ impl Family {
         self,
         examples: impl IntoIterator<Item = impl IntoIterator<Item = impl ToString>>,
     ) -> Self {
-        let instances = examples
-            .into_iter()
-            .map(|arguments| arguments.into_iter().map(|argument| argument.to_string()).collect());
-        Self { instances: instances.collect(), is_closed: false, ..self }
+        let examples = spelt(examples);
+        Self { instances: Arc::new(LazyLock::new(Box::new(|| examples))), is_closed: false, ..self }
     }
 
     /// Names the targets that every instance was written for, as [`CostModel::with_targets`].
@@ -113,6 +172,17 @@ impl Family {
         &self.parameters
     }
 
+    /// What its vertices do, or nothing if it does not say.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// Whether it has estimates, which a [declared](Family::declared) or
+    /// [refused](Family::refused) family does not.
+    pub fn is_modelled(&self) -> bool {
+        self.is_modelled
+    }
+
     /// The full names of the listed instances.
     pub fn codelet_names(&self) -> impl ExactSizeIterator<Item = String> {
         self.instances.iter().map(|arguments| self.full_name(arguments))
@@ -125,7 +195,8 @@ impl Family {
 
     /// The full name of the codelet with these arguments, which may lack their namespaces.
     pub(super) fn complete(&self, given: &[String]) -> Result<String> {
-        if given.len() != self.parameters.len() {
+        let is_refused = self.refusal.is_some() && self.is_closed && self.instances.is_empty();
+        if given.len() != self.parameters.len() && !is_refused {
             let message = format!(
                 "`{}` takes the template arguments <{}>, but was given {}",
                 self.name,
@@ -147,10 +218,12 @@ impl Family {
         if found.is_some() || !self.is_closed || self.codelet_names().any(|listed| listed == name) {
             return Ok(name);
         }
-        let message = format!(
-            "`{}` is not covered: the family has no estimator for these template arguments",
-            excerpt(&name)
-        );
+        let usual = "the family has no estimator for these template arguments";
+        let message = match &self.refusal {
+            Some(why) if is_refused => format!("`{}` is not covered: {why}", excerpt(&name)),
+            Some(why) => format!("`{}` is not covered: {usual} ({why})", excerpt(&name)),
+            None => format!("`{}` is not covered: {usual}", excerpt(&name)),
+        };
         Err(Error::new(ErrorKind::UnknownName, message)
             .suggesting(self.nearest_instance(given).as_deref()))
     }
@@ -190,6 +263,14 @@ impl Family {
         make(&TemplateArguments { name, parameters: &self.parameters, values })
             .map_err(|error| error.in_codelet(&excerpt(name)))
     }
+}
+
+fn spelt(instances: impl IntoIterator<Item: IntoIterator<Item: ToString>>) -> Vec<Vec<String>> {
+    let mut all = Vec::new();
+    for arguments in instances {
+        all.push(arguments.into_iter().map(|argument| argument.to_string()).collect());
+    }
+    all
 }
 
 impl fmt::Debug for Family {

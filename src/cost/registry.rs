@@ -176,6 +176,19 @@ impl Registry {
         if names.is_empty() { Err(not_found) } else { Ok(names) }
     }
 
+    /// The families whose name or [description](Family::description) has every one of `words`,
+    /// in any letter case. A word may be part of a longer one, and its plural finds it too.
+    pub fn search(&self, words: &str) -> Vec<&Family> {
+        let words = words.to_lowercase();
+        let stem = |word| str::strip_suffix(word, 's').filter(|it| it.len() > 2).unwrap_or(word);
+        let stems: Vec<_> = words.split_whitespace().map(stem).collect();
+        let has_all = |family: &&Family| {
+            let text = format!("{} {}", family.name(), family.description()).to_lowercase();
+            stems.iter().all(|stem| text.contains(stem))
+        };
+        self.families().filter(has_all).collect()
+    }
+
     /// A preset, or else a target that one of the models was written for.
     ///
     /// # Errors
@@ -213,7 +226,9 @@ impl Registry {
     fn find(&self, name: &str) -> Result<(&Family, String)> {
         let given = TemplateName::parse(name);
         let (family, name) = match self.family(&given.to_string()) {
-            Ok(single) if single.parameters().is_empty() => (single, single.name().to_owned()),
+            Ok(single) if single.parameters().is_empty() && single.codelet_names().len() > 0 => {
+                (single, single.name().to_owned())
+            }
             _ => {
                 let family =
                     self.family(&given.family).map_err(|error| self.suggest(&given, error))?;

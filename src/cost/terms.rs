@@ -63,7 +63,7 @@ impl Cost {
     ///
     /// The cycles may be a [`Count`], any integer or an `f64`. Fractions carry over from term to
     /// term, so the total is rounded once and the terms still sum to it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn term(mut self, name: &'static str, cycles: impl Cycles) -> Self {
         let cycles = cycles.whole(&mut self.floats);
         self.total += cycles;
@@ -106,14 +106,14 @@ impl Cost {
     }
 
     /// Adds floating-point operations. A multiply-add is 2.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn flops(mut self, flops: impl Into<Count>) -> Self {
         self.flops += flops;
         self
     }
 
     /// Adds a reason to doubt the figure. Every report shows it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn caveat(mut self, caveat: &'static str) -> Self {
         match self.caveats {
             [None, ..] => self.caveats[0] = Some(caveat),
@@ -126,7 +126,7 @@ impl Cost {
     }
 
     /// Adds a caveat if `applies`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn caveat_if(self, applies: bool, caveat: &'static str) -> Self {
         if applies { self.caveat(caveat) } else { self }
     }
@@ -282,7 +282,7 @@ mod sealed {
     }
 
     impl<T: Into<Count>> Amount for T {
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn whole(self, _: &mut f64) -> Count {
             self.into()
         }

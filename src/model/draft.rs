@@ -125,7 +125,7 @@ impl<'a> Draft<'a> {
     }
 
     /// A 1D field of this many elements.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn size(self, field: impl FieldKey, elements: impl Into<Count>) -> Self {
         self.write(field, 1, Content::Sizes, |to| to.length(elements.into().get()?))
     }
@@ -205,7 +205,7 @@ impl<'a> Draft<'a> {
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn write(
         mut self,
         field: impl FieldKey,
@@ -219,7 +219,7 @@ impl<'a> Draft<'a> {
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn try_write(
         &mut self,
         field: impl FieldKey,

@@ -70,6 +70,13 @@ impl<'a> Values<'a> {
         self.numbers.iter().map(|number| number.count())
     }
 
+    /// The values as counts, `N` at a time, as in a work list of triples. Any that are left over
+    /// at the end are left out.
+    #[inline]
+    pub fn tuples<const N: usize>(self) -> impl ExactSizeIterator<Item = [Count; N]> + Clone + 'a {
+        self.numbers.as_chunks::<N>().0.iter().map(|all| std::array::from_fn(|at| all[at].count()))
+    }
+
     /// A copy of the values.
     ///
     /// # Errors

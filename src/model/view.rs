@@ -24,7 +24,7 @@ pub trait View<'v>: Sized + sealed::Sealed {
     ///
     /// # Errors
     /// If there is none, or as [`View::lend`].
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn next(fields: &mut impl Iterator<Item = Field<'v>>) -> Result<Self> {
         Self::lend(fields.next().ok_or_else(too_few_fields)?)
     }
@@ -49,7 +49,7 @@ macro_rules! views {
         impl<'v $(, $element: NumCast)?> sealed::Sealed for $view {}
 
         impl<'v $(, $element: NumCast)?> View<'v> for $view {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn lend($field: Field<'v>) -> Result<Self> {
                 $lend
             }

@@ -6,11 +6,11 @@ use serde::Serialize;
 
 use super::Table;
 use super::text::{joined, printable};
-use crate::cost::{CostModel, Registry, Setting};
+use crate::cost::{CostModel, Family, Registry, Setting};
 use crate::model::{FieldDeclaration, Kind, Resources, Unit};
 use crate::target::{MachineKind, Target};
 
-/// Every family of a registry.
+/// Some families, a line each.
 #[derive(Serialize)]
 pub(crate) struct FamilyList<'a> {
     families: Vec<FamilyLine<'a>>,
@@ -21,14 +21,18 @@ struct FamilyLine<'a> {
     name: &'a str,
     template_parameters: &'a [String],
     codelets: Vec<String>,
+    description: &'a str,
+    modelled: bool,
 }
 
 impl<'a> FamilyList<'a> {
-    pub(crate) fn new(registry: &'a Registry) -> Self {
-        let lines = registry.families().map(|family| FamilyLine {
+    pub(crate) fn new(families: impl IntoIterator<Item = &'a Family>) -> Self {
+        let lines = families.into_iter().map(|family| FamilyLine {
             name: family.name(),
             template_parameters: family.parameters(),
             codelets: family.codelet_names().collect(),
+            description: family.description(),
+            modelled: family.is_modelled(),
         });
         Self { families: lines.collect() }
     }
@@ -36,13 +40,17 @@ impl<'a> FamilyList<'a> {
 
 impl fmt::Display for FamilyList<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut table = Table::new().text(["family"]).numbers(["codelets"]).text(["template"]);
-        for FamilyLine { name, template_parameters, codelets } in &self.families {
-            table.row([
-                name.to_string(),
-                codelets.len().to_string(),
-                template_parameters.join(", "),
-            ]);
+        let mut table = Table::new().text(["family"]).numbers(["codelets"]).text(["what it does"]);
+        for FamilyLine { name, template_parameters, codelets, description, modelled } in
+            &self.families
+        {
+            let does = match (*description, modelled) {
+                ("", true) if template_parameters.is_empty() => String::new(),
+                ("", true) => format!("(a template of {})", template_parameters.join(", ")),
+                (description, true) => description.to_owned(),
+                (description, false) => format!("(no model) {description}"),
+            };
+            table.row([name.to_string(), codelets.len().to_string(), does]);
         }
         table.fmt(f)
     }
@@ -71,6 +79,7 @@ impl fmt::Display for NameList<'_> {
 #[derive(Serialize)]
 pub(crate) struct CodeletDescription<'a> {
     name: &'a str,
+    description: &'a str,
     kind: Kind,
     unit: Unit,
     fields: &'a [FieldDeclaration],
@@ -88,8 +97,10 @@ struct ParameterLine<'a> {
 }
 
 impl<'a> CodeletDescription<'a> {
-    pub(crate) fn new(model: &'a CostModel) -> Self {
+    pub(crate) fn new(model: &'a CostModel, registry: &'a Registry) -> Self {
         let codelet = model.codelet();
+        let name = codelet.name().split('<').next();
+        let family = registry.families().find(|family| Some(family.name()) == name);
         let parameters = model.space().parameters().iter().map(|parameter| ParameterLine {
             name: parameter.name(),
             takes: parameter.to_string(),
@@ -98,6 +109,7 @@ impl<'a> CodeletDescription<'a> {
         });
         Self {
             name: codelet.name(),
+            description: family.map_or("", Family::description),
             kind: codelet.kind(),
             unit: codelet.kind().unit(),
             fields: codelet.fields(),
@@ -111,6 +123,9 @@ impl<'a> CodeletDescription<'a> {
 impl fmt::Display for CodeletDescription<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", printable(self.name))?;
+        if !self.description.is_empty() {
+            writeln!(f, "{}.", printable(self.description))?;
+        }
         writeln!(f, "A {} codelet; its estimates are in {}.", self.kind, self.unit.words())?;
         if !self.targets.is_empty() {
             writeln!(f, "Written for {}.", printable(&self.targets.join(", ")))?;

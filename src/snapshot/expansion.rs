@@ -30,7 +30,7 @@ pub fn family_texts<T: TryInto<Target, Error: Into<Error>>>(
     let targets = targets.into_iter().map(|target| target.try_into().map_err(Into::into));
     let targets: Vec<Target> = or_panic(targets.collect());
     let mut taken = BTreeSet::new();
-    let texts = registry.families().map(|family| {
+    let texts = registry.families().filter(|family| family.is_modelled()).map(|family| {
         let mut name = file_name(family.name());
         // Some file systems ignore letter case.
         while !taken.insert(name.to_lowercase()) {

@@ -4,8 +4,10 @@
 //! The [`registry`](crate::registry) has them all. The structs here are for a
 //! [`Planner`](vertexcost::typed::Planner).
 
+mod listing;
 mod reference;
 mod tailed_loop;
+mod window;
 
 mod poplin;
 mod popnn;

@@ -1,6 +1,8 @@
 //! What every PopLibs estimator shares: the machine that its figures are for.
 
-use vertexcost::{Cost, Count, ElementType, ListLayout, Parameter, Result, Target};
+use vertexcost::{
+    Cost, Count, ElementType, Error, ErrorKind, ListLayout, Parameter, Result, Target,
+};
 
 /// Enough elements of any type to fill the memory of a Mk2 tile.
 pub(super) const MOST_ELEMENTS: u64 = 1 << 20;
@@ -12,13 +14,17 @@ pub(super) const TYPES_TO_32_BITS: [&str; 8] =
     ["float", "half", "int", "unsigned int", "bool", "char", "signed char", "unsigned char"];
 pub(super) const TYPES_OF_64_BITS: [&str; 2] = ["long long", "unsigned long long"];
 
+/// The caveat of a worker vertex whose estimator takes it for one that has the whole tile.
+pub(super) const TILE_FIGURE: &str = "known fault in the reference model: this vertex runs on one \
+                                      worker, but its figure is that of six that share the work";
+
 /// The longest row of a `DELTANELEMENTS` list whose data is aligned to `alignment` bytes.
 pub(super) fn longest_row(alignment: u64) -> u64 {
     ListLayout::DeltaNElements.max_row_elements(alignment).unwrap_or_default()
 }
 
 /// The elements in one 64-bit vector, which is what the figures of PopLibs' loops are for.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn lanes(element: ElementType) -> u64 {
     8 / element.bytes()
 }
@@ -40,13 +46,13 @@ pub(super) fn flops_of(element: ElementType, flops: u64) -> u64 {
 }
 
 /// The cycles of the tail code for `left_over` elements, from a table that starts at none.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn tail(cycles: [u64; 4], left_over: Count) -> Count {
     left_over.get().map_or(left_over, |left_over| cycles[left_over as usize].into())
 }
 
 /// An empty cost, with a caveat if the target is not the machine that the figures are for.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn start(target: &Target) -> Result<Cost> {
     let machine = target.tile_machine()?;
     let is_mk2 =
@@ -55,7 +61,7 @@ pub(super) fn start(target: &Target) -> Result<Cost> {
 }
 
 /// The slowest worker's share of `work`, and the number of workers.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn share(work: Count, target: &Target) -> Result<(Count, u64)> {
     Ok(match target.tile_machine()?.workers() {
         // Division by a constant compiles to a multiplication.
@@ -67,6 +73,23 @@ pub(super) fn share(work: Count, target: &Target) -> Result<(Count, u64)> {
             (work.div_ceil(workers).min(work), workers)
         }
     })
+}
+
+/// An error of a space whose settings describe no vertex, unless `holds`.
+pub(super) fn settings(holds: bool, otherwise: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::new(ErrorKind::OutOfRange, otherwise)) }
+}
+
+/// The direction of the edge that holds an operand.
+pub(super) fn operand(in_place: bool) -> &'static str {
+    if in_place { "InOut" } else { "Input" }
+}
+
+/// The cycles of a loop whose last iteration is padded by all but one element, and whose elements
+/// each pay their fraction of an iteration.
+#[inline]
+pub(super) fn prorated(elements: Count, width: u64, cycles: impl Into<Count>) -> Count {
+    (elements + (width - 1)) * cycles.into() / width
 }
 
 /// A parameter for the length of a vector, up to `most`.

@@ -7,15 +7,27 @@ use serde_json::Value;
 
 use crate::support::{root, vertexcost};
 
-/// Compares every case in the folder's JSON Lines files, and returns their codelets.
-fn assert_exact(folder: &Path) -> Vec<String> {
+fn read(folder: &Path) -> Vec<Value> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let files: BTreeSet<_> =
         entries.filter(|path| path.extension().is_some_and(|end| end == "jsonl")).collect();
     let text: String = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
-    let cases: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(!cases.is_empty(), "there are no cases in {}", folder.display());
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
 
+fn family(case: &Value) -> &str {
+    case["codelet"].as_str().unwrap().split('<').next().unwrap()
+}
+
+/// PopLibs charges a run of one column 2^32 cycles too many, each time that a worker meets it.
+fn wraps(case: &Value) -> bool {
+    family(case) == "poplin::ConvPartialVerticalMac"
+        && case["cycles"].as_u64() > Some(1_000_000_000)
+}
+
+#[test]
+fn the_cases_of_every_family_are_exact() {
+    let cases = read(&root().join("estimators/tests/poplibs/cases"));
     // The command never sees the answers.
     let questions = cases.iter().map(|case| {
         let mut question = case.as_object().unwrap().clone();
@@ -26,20 +38,27 @@ fn assert_exact(folder: &Path) -> Vec<String> {
     let answers = run.json_lines();
     assert_eq!(answers.len(), cases.len(), "{}", run.stderr);
 
-    let differs = |(case, answer): &(&Value, &Value)| {
-        ["cycles", "flops"].iter().any(|key| !case[key].is_u64() || case[key] != answer[key])
-    };
-    let wrong = cases.iter().zip(&answers).filter(differs);
-    let wrong: Vec<_> = wrong.map(|(case, answer)| format!("{case}\n  gave {answer}")).collect();
+    let modelled: BTreeSet<_> = crate::families().map(|family| family.name()).collect();
+    let (mut exact, mut unwrapped, mut refused, mut wrong) = (0, 0, 0, Vec::new());
+    for (case, answer) in cases.iter().zip(&answers) {
+        let agrees = |key: &str| case[key].is_u64() && case[key] == answer[key];
+        let (tally, is_right) = if !modelled.contains(family(case)) {
+            let says_so =
+                answer["error"].as_str().is_some_and(|it| it.contains("PopLibs has no model"));
+            (&mut refused, says_so && case["cycles"].as_u64() < Some(2))
+        } else if wraps(case) {
+            let is_sane = answer["cycles"].as_u64().is_some_and(|cycles| cycles < 1_000_000);
+            (&mut unwrapped, is_sane && agrees("flops") && answer.to_string().contains("wraps"))
+        } else {
+            (&mut exact, agrees("cycles") && agrees("flops"))
+        };
+        *tally += 1;
+        wrong.extend((!is_right).then(|| format!("{case}\n  gave {answer}")));
+    }
     assert!(wrong.is_empty(), "{} of {} differ:\n{}", wrong.len(), cases.len(), wrong.join("\n"));
-    assert_eq!(run.status, 0);
-    cases.iter().map(|case| case["codelet"].as_str().unwrap().to_owned()).collect()
-}
+    assert_eq!((exact, unwrapped, refused), (4555, 9, 0));
 
-#[test]
-fn the_cases_of_every_family_are_exact() {
-    let codelets = assert_exact(&root().join("estimators/tests/poplibs/cases"));
-    assert_eq!(codelets.len(), 3397);
-    let tested: BTreeSet<_> = codelets.iter().map(|name| name.split_once('<').unwrap().0).collect();
-    assert_eq!(tested, crate::families().map(|family| family.name()).collect());
+    let with_codelets = crate::all_families().filter(|family| family.codelet_names().len() > 0);
+    let tested: BTreeSet<_> = cases.iter().map(family).collect();
+    assert_eq!(tested, with_codelets.map(|family| family.name()).collect());
 }

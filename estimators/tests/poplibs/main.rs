@@ -1,7 +1,9 @@
 //! The IPU estimators against the answers of PopLibs' own (MIT licence, Graphcore).
 
 mod cases;
+mod catalogue;
 mod faults;
+mod layers;
 mod refusals;
 mod spaces;
 #[path = "../support/mod.rs"]
@@ -17,8 +19,13 @@ fn mk2() -> Target {
     Target::preset("ipu-mk2").unwrap()
 }
 
-fn families() -> impl Iterator<Item = &'static Family> {
+fn all_families() -> impl Iterator<Item = &'static Family> {
     REGISTRY.families().filter(|family| family.name().starts_with("pop"))
+}
+
+/// Those that have estimates.
+fn families() -> impl Iterator<Item = &'static Family> {
+    all_families().filter(|family| family.is_modelled())
 }
 
 fn models() -> impl Iterator<Item = CostModel> {

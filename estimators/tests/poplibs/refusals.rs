@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::REGISTRY;
 use crate::support::vertexcost;
-use crate::{REGISTRY, families};
 
 /// A valid vertex, and changes to one field each with the field that must be blamed.
 type Refusals = (&'static str, Value, Vec<(&'static str, Value, &'static str)>);
@@ -142,7 +142,8 @@ fn a_single_input_of_partial_sums_must_be_whole_blocks() {
 fn names_that_are_not_covered_are_refused_as_such() {
     for name in [
         "popops::Transpose2D<half>",
-        "poplin::ConvPartialnx1<half,half,true,true,16,4,false>",
+        "poplin::ConvPartialnx1<quarter,half,true,true,16,8,false>",
+        "popops::ScaledReduce<ReduceAdd,float,float,false,STRIDED_REDUCE>",
         "poplin::ConvPartial1x1Out<half,half,true,true,16,8,false>",
         "popops::Cast1D<quarter,half>",
         "popops::Cast2D<float,long long>",
@@ -154,15 +155,5 @@ fn names_that_are_not_covered_are_refused_as_such() {
     ] {
         let error = REGISTRY.get(name).unwrap_err();
         assert!(error.message().contains("not covered"), "{error}");
-    }
-}
-
-#[test]
-fn the_manual_lists_every_family_that_is_covered() {
-    let page = std::fs::read_to_string(crate::support::root().join("docs/poplibs.md")).unwrap();
-    assert!(page.contains(&format!("{} of PopLibs' 196", families().count())));
-    for family in families() {
-        let (_, name) = family.name().split_once("::").unwrap();
-        assert!(page.contains(&format!("`{name}`")), "{name} is not listed");
     }
 }

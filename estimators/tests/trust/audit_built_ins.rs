@@ -8,9 +8,14 @@ use vertexcost::study::Audit;
 use crate::support::vertexcost;
 
 /// PopLibs' own faults, which `docs/audit.md` explains.
-const KNOWN: [&str; 5] = [
+const KNOWN: &[&str] = &[
     "below_floor:Uniform<float>",
     "below_floor:ContinuousReduce",
+    "below_floor:ScaledContinuousReduce",
+    "below_floor:ConvPartial1xNSLIC",
+    "below_floor:ConvPartialHorizontalMac",
+    "below_floor:ConvPartialHorizontalMac1x1",
+    "below_floor:ConvPartialVerticalMac",
     "below_floor:DynamicSlice2D<long long>",
     "below_floor:DynamicSlice2D<unsigned long long>",
     "below_floor:ScaledMultiUpdateOp",
@@ -19,9 +24,14 @@ const KNOWN: [&str; 5] = [
 #[test]
 fn the_built_ins_have_the_known_findings_and_no_others() {
     let registry = vertexcost_estimators::registry();
-    let report = Audit::new(&registry).accept(KNOWN).with_draws(30).run().unwrap();
+    let report = Audit::new(&registry).accept(KNOWN.iter().copied()).with_draws(30).run().unwrap();
     assert!(report.passed() && report.unused_acceptances().is_empty(), "{report}");
-    let listed = BTreeSet::from_iter(registry.families().flat_map(|family| family.codelet_names()));
+    let listed = BTreeSet::from_iter(
+        registry
+            .families()
+            .filter(|family| family.is_modelled())
+            .flat_map(|family| family.codelet_names()),
+    );
     assert_eq!(report.codelets(), listed.len() as u64);
 }
 

@@ -162,7 +162,7 @@ pub(super) fn model<T: Fields>(
     Ok((CostModel::assemble(codelet, instance.clone(), space), instance))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn check<T: Fields>(lent: &T::Lent<'_>) -> Result<()> {
     T::check_rules(lent)?;
     lent.check()

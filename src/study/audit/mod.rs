@@ -137,7 +137,7 @@ impl<'a> Audit<'a> {
             }
         }
         if self.patterns.is_empty() {
-            let unlisted = self.registry.families().filter(|of| of.codelet_names().len() == 0);
+            let unlisted = self.modelled().filter(|of| of.codelet_names().len() == 0);
             let cause = "the family lists no instances; give it `with_examples`";
             found.extend(unlisted.map(|family| Finding::unaudited(family.name(), cause)));
         }
@@ -171,13 +171,17 @@ impl<'a> Audit<'a> {
         }
     }
 
+    fn modelled(&self) -> impl Iterator<Item = &crate::cost::Family> {
+        self.registry.families().filter(|family| family.is_modelled())
+    }
+
     fn codelet_names(&self) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for pattern in &self.patterns {
             names.extend(self.registry.select(pattern)?);
         }
         if self.patterns.is_empty() {
-            names.extend(self.registry.families().flat_map(|family| family.codelet_names()));
+            names.extend(self.modelled().flat_map(|family| family.codelet_names()));
         }
         let mut seen = BTreeSet::new();
         names.retain(|name| seen.insert(name.clone()));

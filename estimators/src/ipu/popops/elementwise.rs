@@ -1,25 +1,22 @@
-//! The unary, binary and broadcast-scalar families.
+//! The unary and binary families.
 
 use vertexcost::prelude::*;
 use vertexcost::{CostModel, Family, TemplateArguments};
 
-use super::operations::{BINARY, BROADCAST, InnerLoop, UNARY};
+use super::operations::{BINARY, InnerLoop, UNARY};
 use crate::ipu::reference::{MOST_ELEMENTS, length, longest_row, shape};
 
+#[rustfmt::skip]
 pub(super) fn families() -> Vec<Family> {
     vec![
-        UNARY.list(UnaryOp1D::family()),
-        UNARY.list(UnaryOp2D::family()),
-        UNARY.list(in_place::<UnaryOp1DInPlace, Activation1D>()),
-        UNARY.list(in_place::<UnaryOp2DInPlace, Activation2D>()),
-        BINARY.list(BinaryOp1D::family()),
-        BINARY.list(BinaryOp2D::family()),
-        BINARY.list(BinaryOp1DInPlace::family()),
-        BINARY.list(BinaryOp2DInPlace::family()),
-        BROADCAST.list(BroadcastScalar1D::family()),
-        BROADCAST.list(BroadcastScalar1DInPlace::family()),
-        BROADCAST.list(BroadcastScalar2D::family()),
-        BROADCAST.list(BroadcastScalar2DData::family()),
+        UNARY.list(UnaryOp1D::family(), "Element-wise function of one vector, such as exp, tanh or square root"),
+        UNARY.list(UnaryOp2D::family(), "Element-wise function of one operand, on rows"),
+        UNARY.list(in_place::<UnaryOp1DInPlace, Activation1D>(), "Element-wise function in place, the ReLU, sigmoid and tanh activations included"),
+        UNARY.list(in_place::<UnaryOp2DInPlace, Activation2D>(), "Element-wise function or activation in place, on rows"),
+        BINARY.list(BinaryOp1D::family(), "Element-wise add, multiply, compare and so on, of two vectors"),
+        BINARY.list(BinaryOp2D::family(), "Element-wise operation of two operands, on rows"),
+        BINARY.list(BinaryOp1DInPlace::family(), "Element-wise operation of two vectors, in place"),
+        BINARY.list(BinaryOp2DInPlace::family(), "Element-wise operation of two operands in place, on rows"),
     ]
 }
 
@@ -234,94 +231,4 @@ impl Costed for BinaryOp2DInPlace<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
         self.code.by_rows([20, 0], self.data, target)
     }
-}
-
-#[derive(Fields)]
-#[codelet("popops::BroadcastScalar1D", template(op, T), kind = Multi)]
-#[parameter(n = length(MOST_ELEMENTS))]
-struct BroadcastScalar1D<'v> {
-    #[template(BROADCAST.find(arguments)?)]
-    code: &'v InnerLoop,
-    #[field("Input<Vector<{T}, SPAN, 8>>", from = n)]
-    data: Vector<'v>,
-    #[field("Output<Vector<{code.result}, ONE_PTR, 8>>", same_size = data)]
-    out: Vector<'v>,
-    #[field("Input<{T}> B")]
-    operand: Scalar<'v>,
-}
-
-impl Costed for BroadcastScalar1D<'_> {
-    #[inline]
-    fn cost(&self, target: &Target) -> Result<Cost> {
-        self.code.shared([11, 20], self.data, target)
-    }
-}
-
-#[derive(Fields)]
-#[codelet("popops::BroadcastScalar1DInPlace", template(op, T), kind = Multi)]
-#[parameter(n = length(MOST_ELEMENTS))]
-struct BroadcastScalar1DInPlace<'v> {
-    #[template(BROADCAST.find(arguments)?)]
-    code: &'v InnerLoop,
-    #[field("InOut<Vector<{T}, SPAN, 8>>", from = n)]
-    data: Vector<'v>,
-    #[field("Input<{T}> B")]
-    operand: Scalar<'v>,
-}
-
-impl Costed for BroadcastScalar1DInPlace<'_> {
-    #[inline]
-    fn cost(&self, target: &Target) -> Result<Cost> {
-        self.code.shared([11, 20], self.data, target)
-    }
-}
-
-#[derive(Fields)]
-#[codelet("popops::BroadcastScalar2DData", template(op, T))]
-#[parameter(rows[] = shape(MOST_ELEMENTS))]
-struct BroadcastScalar2DData<'v> {
-    #[template(BROADCAST.find(arguments)?)]
-    code: &'v InnerLoop,
-    #[field("Vector<Input<Vector<{T}, SPAN, 8>>>", from = rows)]
-    data: Jagged<'v>,
-    #[field("Vector<Output<Vector<{code.result}, ONE_PTR, 8>>, ONE_PTR>", same_size = data)]
-    out: Jagged<'v>,
-    #[field("Input<{T}> B")]
-    operand: Scalar<'v>,
-}
-
-impl Costed for BroadcastScalar2DData<'_> {
-    #[inline]
-    fn cost(&self, target: &Target) -> Result<Cost> {
-        self.code.by_rows([20, 28], self.data, target)
-    }
-}
-
-#[derive(Fields)]
-#[codelet("popops::BroadcastScalar2D", template(op, T))]
-#[parameter(rows[] = shape(MOST_ELEMENTS))]
-struct BroadcastScalar2D<'v> {
-    #[template(without_assembly(BROADCAST.find(arguments)?, op))]
-    code: &'v InnerLoop,
-    #[field("Vector<Input<Vector<{T}, SPAN, 8>>>", from = rows)]
-    data: Jagged<'v>,
-    #[field("Vector<Output<Vector<{code.result}, ONE_PTR, 8>>, ONE_PTR>", same_size = data)]
-    out: Jagged<'v>,
-    #[field("Vector<Input<{T}>, ONE_PTR> B", same_size = data)]
-    operands: Vector<'v>,
-}
-
-impl Costed for BroadcastScalar2D<'_> {
-    #[inline]
-    fn cost(&self, target: &Target) -> Result<Cost> {
-        self.code.by_rows([20, 28], self.data, target)
-    }
-}
-
-/// With a scalar for each row, PopLibs lacks its usual code for floating-point arithmetic.
-fn without_assembly(mut code: InnerLoop, op: &str) -> InnerLoop {
-    if code.input.is_float() && matches!(op, "ADD" | "SUBTRACT" | "MULTIPLY") {
-        code.cycles = 5;
-    }
-    code
 }

@@ -1,5 +1,7 @@
 //! Element-wise operations, casts, slices and reductions.
 
+mod broadcast_scalar;
+mod broadcast_vector;
 mod cast;
 mod dynamic_slice;
 mod elementwise;
@@ -14,6 +16,8 @@ use vertexcost::Family;
 
 pub(super) fn families() -> Vec<Family> {
     let modules = [
+        broadcast_scalar::families(),
+        broadcast_vector::families(),
         cast::families(),
         dynamic_slice::families(),
         elementwise::families(),

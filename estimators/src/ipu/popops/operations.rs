@@ -112,16 +112,25 @@ impl Operations {
     }
 
     /// `family` with an instance for every row that has its form.
-    pub(super) fn list(self, family: Family) -> Family {
+    pub(super) fn list(self, family: Family, description: &str) -> Family {
         let rows = self.rows(is_in_place(family.name()));
-        family.with_instances(
-            rows.map(|[op, input, ..]| [format!("{}::{op}", self.namespace), input.into()]),
-        )
+        family.with_description(description).with_lazy_instances(move || {
+            rows.map(move |[op, input, ..]| [format!("{}::{op}", self.namespace), input.into()])
+        })
     }
 
     /// The loop for the arguments `op` and `T`, in place if the family's name says so.
     pub(super) fn find(self, arguments: &TemplateArguments<'_>) -> Result<InnerLoop> {
-        let (op, input) = (arguments.get("op")?, arguments.parse::<ElementType>("T")?);
+        self.find_for(arguments.parse("T")?, arguments)
+    }
+
+    /// The same for another type than `T`.
+    pub(super) fn find_for(
+        self,
+        input: ElementType,
+        arguments: &TemplateArguments<'_>,
+    ) -> Result<InnerLoop> {
+        let op = arguments.get("op")?;
         let is_predicate = op.starts_with("IS_") || op.ends_with("EQUAL") || op.ends_with("_THAN");
         let (mut rows, name) = (self.rows(is_in_place(arguments.family_name())), input.to_string());
         let found = rows.find(|row| row[0] == op && row[1] == name);

@@ -21,6 +21,8 @@ pub(super) struct ContinuousReduce<'v> {
     charged: Count,
     #[field("unsigned short numPartials", min = 1, from = partials)]
     depth: Count,
+    #[field("Input<Vector<float, ONE_PTR>> k", size = 1, when = reduction.is_scaled)]
+    scale: Option<Vector<'v>>,
 }
 
 impl Costed for ContinuousReduce<'_> {

@@ -25,6 +25,7 @@ pub(super) struct Reduction {
     pub(super) partials: ElementType,
     pub(super) output: ElementType,
     pub(super) is_update: bool,
+    pub(super) is_scaled: bool,
     /// The FLOPs of combining two values.
     pub(super) step_flops: u64,
 }
@@ -72,6 +73,7 @@ impl Reduction {
             partials: arguments.parse("PartialsType")?,
             output,
             is_update: arguments.parse("isUpdate")?,
+            is_scaled: arguments.family_name().starts_with("Scaled"),
             step_flops: reference::flops_of(output, flops),
         })
     }

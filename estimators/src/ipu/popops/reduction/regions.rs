@@ -38,6 +38,8 @@ pub(super) struct Regions<'v> {
         from = widths.flat_map(|width| up_to(sources).map(move |_| width * depth))
     )]
     partials: Jagged<'v>,
+    #[field("Input<Vector<float, ONE_PTR>> k", size = 1, when = reduction.is_scaled)]
+    scale: Option<Vector<'v>>,
 }
 
 impl Costed for Regions<'_> {

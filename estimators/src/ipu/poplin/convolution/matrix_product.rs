@@ -1,31 +1,12 @@
 //! `ConvPartial1x1Out`, the matrix-multiply vertex.
 
 use vertexcost::prelude::*;
-use vertexcost::{Family, TemplateArguments, split};
+use vertexcost::{TemplateArguments, split};
 
+use super::POSITION_BIAS;
 use crate::ipu::reference::{self, WORKERS};
 
-/// Input type, partials type, convolution units and inputs loaded in a cycle.
-const ENGINES: [[&str; 4]; 5] = [
-    ["half", "half", "8", "4"],
-    ["half", "float", "8", "4"],
-    ["float", "float", "8", "2"],
-    ["half", "half", "16", "4"],
-    ["float", "float", "16", "2"],
-];
 const PIPELINE_DEPTH: u64 = 4;
-/// A work list stores each worker's positions less this.
-const POSITION_BIAS: u64 = 3;
-
-pub(super) fn families() -> Vec<Family> {
-    let instances = ENGINES.into_iter().flat_map(|[input, partials, units, loads]| {
-        (0..8).map(move |bits| {
-            let flag = |bit: u8| if bits & bit == 0 { "true" } else { "false" };
-            [input, partials, flag(4), flag(2), units, loads, flag(1)]
-        })
-    });
-    vec![Conv1x1::family().with_instances(instances)]
-}
 
 /// Its space is a product of `positions` rows, shared evenly among the workers.
 #[derive(Fields)]
@@ -39,7 +20,7 @@ pub(super) fn families() -> Vec<Family> {
 #[parameter(in_groups = 1..=256, default = 1, examples = [1, 1, 3, 8])]
 #[parameter(out_groups = 1..=256, default = 1, examples = [1, 1, 2, 4])]
 #[parameter(passes = 1..=8, default = 1, examples = [1, 1, 2, 1])]
-struct Conv1x1<'v> {
+pub(super) struct Conv1x1<'v> {
     #[template(Engine::parse(arguments)?)]
     engine: &'v Engine,
     #[field(
@@ -110,7 +91,7 @@ impl Costed for Conv1x1<'_> {
 }
 
 /// What the template arguments decide.
-struct Engine {
+pub(super) struct Engine {
     input: ElementType,
     partials: ElementType,
     units: u64,
