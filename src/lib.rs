@@ -42,6 +42,7 @@
 //! |---|---|
 //! | `snapshot` | The snapshot macros, through insta |
 //! | `files` | The `file` module: graphs, targets, samples and calibrations from TOML, JSON and CSV |
+//! | `profilers` | In the `file` module: measurements from profilers and benchmark harnesses |
 //! | `source` | The `source` module: codelets from Poplar C++ files |
 //! | `binary` | The `binary` module: kernels from AMD and NVIDIA binaries |
 //! | `stack` | Call graphs from object files; those built by hand need no feature |

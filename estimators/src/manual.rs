@@ -13,6 +13,7 @@ pages! {
     binaries: "binaries.md",
     calibration: "calibration.md",
     cpu: "cpu.md",
+    criterion: "criterion.md",
     estimators: "estimators.md",
     gates: "gates.md",
     gpu_time: "gpu-time.md",

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use super::options::{Samples, Targeting};
+use super::observed::Observed;
+use super::options::Targeting;
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
 use crate::file::{plan_outputs, write_calibration, write_whole};
@@ -13,7 +14,7 @@ use crate::study::{Calibrator, Loss};
     --codelet 'ConvPartial1x1Out<half,half,true,true,16,4,false>'")]
 pub(super) struct Calibrate {
     #[command(flatten)]
-    samples: Samples,
+    observed: Observed,
     #[command(flatten)]
     targeting: Targeting,
     /// Where to write the calibration; without it, the fit is only reported
@@ -42,7 +43,7 @@ pub(super) struct Calibrate {
 impl Calibrate {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         plan_outputs(self.output.iter().chain(&self.plot))?;
-        let samples = self.samples.measurements(registry, self.targeting.read(registry)?)?;
+        let (samples, remarks) = self.observed.read(registry, self.targeting.read(registry)?)?;
         let calibrator = (Calibrator::new().with_loss(self.loss).with_folds(self.folds))
             .with_overhead(!self.no_overhead)
             .with_scales(!self.no_scales)
@@ -54,6 +55,6 @@ impl Calibrate {
         if let Some(path) = &self.output {
             write_calibration(path, fit.calibration())?;
         }
-        output.report(&fit)
+        output.report(&remarks.on(&fit))
     }
 }

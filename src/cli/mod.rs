@@ -20,6 +20,8 @@ mod inspect;
 mod kernel_code;
 mod launch;
 mod lds;
+mod measurements;
+mod observed;
 mod occupancy;
 mod options;
 mod output;
@@ -70,6 +72,7 @@ enum Command {
     Targets(targets::Targets),
     Diff(diff::Diff),
     Audit(audit::Audit),
+    Measurements(measurements::Measurements),
     Score(score::Score),
     Calibrate(calibrate::Calibrate),
     Inspect(inspect::Inspect),
@@ -94,6 +97,7 @@ impl Command {
             Self::Targets(command) => command.run(output),
             Self::Diff(command) => command.run(output),
             Self::Audit(command) => command.run(registry, output),
+            Self::Measurements(command) => command.run(output),
             Self::Score(command) => command.run(registry, output),
             Self::Calibrate(command) => command.run(registry, output),
             Self::Inspect(command) => command.run(registry, output),

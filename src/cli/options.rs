@@ -93,11 +93,12 @@ impl Estimating {
 /// A samples file.
 #[derive(clap::Args)]
 pub(super) struct Samples {
-    /// A file of JSON Lines, or CSV with a column for each parameter
+    /// A file of JSON Lines, or CSV with a column for each parameter; `score` and `calibrate`
+    /// also take what `measurements` does
     pub(super) samples: PathBuf,
     /// The codelet of the samples that name none
     #[arg(long)]
-    codelet: Option<String>,
+    pub(super) codelet: Option<String>,
     /// point or comma: how to read a CSV cell such as 1,234 where the file does not show it
     #[arg(long, value_name = "MARK")]
     decimal_mark: Option<DecimalMark>,
@@ -109,7 +110,15 @@ impl Samples {
         registry: &'a Registry,
         target: Option<Target>,
     ) -> Result<SampleReader<'a>> {
-        let mut reader = SampleReader::open(&self.samples, registry)?;
+        self.start(SampleReader::open(&self.samples, registry)?, registry, target)
+    }
+
+    fn start<'a>(
+        &self,
+        mut reader: SampleReader<'a>,
+        registry: &Registry,
+        target: Option<Target>,
+    ) -> Result<SampleReader<'a>> {
         if let Some(target) = target {
             reader = reader.with_target(target);
         }
@@ -126,11 +135,12 @@ impl Samples {
     /// Reads samples that must all have an observation, and reports every line that has none.
     pub(super) fn measurements(
         &self,
+        reader: SampleReader<'_>,
         registry: &Registry,
         target: Option<Target>,
     ) -> Result<Vec<Sample>, Failure> {
         let mut last: Option<Error> = None;
-        let mut reader = self.open(registry, target)?;
+        let mut reader = self.start(reader, registry, target)?;
         let samples = reader.measurements(|error| {
             last.replace(error).iter().for_each(|earlier| complain(earlier));
         });

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use super::options::{Estimating, Samples};
+use super::observed::Observed;
+use super::options::Estimating;
 use super::output::{Outcome, Output, check, complain};
 use crate::cost::Registry;
 use crate::file::{plan_outputs, write_whole};
@@ -13,7 +14,7 @@ use crate::study::score;
     --codelet 'ConvPartial1x1Out<half,half,true,true,16,4,false>'")]
 pub(super) struct Score {
     #[command(flatten)]
-    samples: Samples,
+    observed: Observed,
     #[command(flatten)]
     estimating: Estimating,
     /// Exit 1 if the mean error is above this
@@ -28,12 +29,13 @@ impl Score {
     pub(super) fn run(self, registry: &Registry, output: &mut Output) -> Outcome {
         plan_outputs(&self.plot)?;
         let registry = self.estimating.registry(registry)?;
-        let score =
-            score(&self.samples.measurements(&registry, self.estimating.target(&registry)?)?)?;
+        let (samples, remarks) =
+            self.observed.read(&registry, self.estimating.target(&registry)?)?;
+        let score = score(&samples)?;
         if let Some(path) = &self.plot {
             write_whole(path, score.to_svg("Predicted against measured")?.as_bytes())?;
         }
-        output.report(&score)?;
+        output.report(&remarks.on(&score))?;
         let mean = score.mean_error_percent();
         let exceeded = self.max_mean_error.filter(|most| !mean.le(most));
         if let Some(most) = exceeded {

@@ -7,6 +7,8 @@ mod document;
 mod graph;
 mod kernel_code;
 mod output;
+#[cfg(feature = "profilers")]
+pub(crate) mod profilers;
 mod samples;
 mod saved;
 #[cfg(feature = "cli")]
@@ -22,6 +24,11 @@ pub(crate) use graph::profile_graph;
 pub use graph::{parse_graph, read_graph};
 pub(crate) use kernel_code::{assemble_kernel_code, read_kernel_code};
 pub(crate) use output::{plan_outputs, write_whole};
+#[cfg(feature = "profilers")]
+pub use profilers::{
+    LeftOut, MatchedSamples, Measurement, NameRule, Recording, Tool, parse_measurements,
+    read_measurements,
+};
 pub use samples::{DecimalMark, SampleReader};
 pub use saved::{parse_result, read_result};
 #[cfg(feature = "stack")]

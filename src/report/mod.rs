@@ -11,6 +11,8 @@ mod fit;
 pub(crate) mod gpu;
 #[cfg(feature = "binary")]
 pub(crate) mod kernels;
+#[cfg(feature = "profilers")]
+mod measurements;
 mod network;
 #[cfg(feature = "cli")]
 mod outer_items;

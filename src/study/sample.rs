@@ -142,6 +142,11 @@ impl Sample {
         &self.vertex
     }
 
+    #[cfg(feature = "profilers")]
+    pub(crate) fn vertex_mut(&mut self) -> &mut Vertex {
+        &mut self.vertex
+    }
+
     /// The target.
     pub fn target(&self) -> &Target {
         &self.target

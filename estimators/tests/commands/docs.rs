@@ -52,7 +52,8 @@ fn run_console(block: &str, folder: &mut PathBuf) -> usize {
 fn commands_print_what_is_shown() {
     std::fs::create_dir_all(root().join("target")).unwrap();
     let mut commands = 0;
-    for (_, page) in pages().into_iter().filter(|(path, _)| !path.ends_with("tutorial.md")) {
+    let is_tutorial = |path: &Path| path.ends_with("tutorial.md") || path.ends_with("criterion.md");
+    for (_, page) in pages().into_iter().filter(|(path, _)| !is_tutorial(path)) {
         for (_, block) in blocks(&page).filter(|&(language, _)| language == "console") {
             commands += run_console(block, &mut root());
         }
@@ -110,6 +111,13 @@ fn a_new_crate_gets_the_readmes_snapshot_in_40_lines() {
 fn a_new_crate_goes_from_cpp_to_a_snapshot_and_a_profile() {
     let script = read_to_string(root().join("estimators/tests/commands/from_cpp.md")).unwrap();
     assert!(follow(&script) > 8);
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "builds a new crate; .ci/compare/new_crates.sh runs it"]
+fn a_new_crate_goes_from_criterion_to_a_calibrated_snapshot() {
+    assert!(follow(&read_to_string(root().join("docs/criterion.md")).unwrap()) > 10);
 }
 
 /// A block fenced as ```` ```toml examples/x.toml ```` quotes that file.

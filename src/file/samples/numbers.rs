@@ -19,7 +19,7 @@ const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
 impl DecimalMark {
     /// `text` as Rust reads it, if it is a number with this mark.
-    fn plain(self, text: &str) -> Option<String> {
+    pub(in crate::file) fn plain(self, text: &str) -> Option<String> {
         let (mark, other) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
         let digits = whole.trim_start_matches(['-', '+']);
@@ -36,7 +36,7 @@ impl DecimalMark {
     }
 
     /// The only mark with which `text` is a number.
-    pub(super) fn shown_by(text: &str) -> Option<Self> {
+    pub(in crate::file) fn shown_by(text: &str) -> Option<Self> {
         match [Self::Point, Self::Comma].map(|mark| mark.plain(text).is_some()) {
             [true, false] => Some(Self::Point),
             [false, true] => Some(Self::Comma),

@@ -1,0 +1,235 @@
+//! What profilers and benchmark harnesses write. `docs/profilers.md` describes each format.
+//!
+//! These files can hold their authors' paths and secrets, so a reader copies out only names of
+//! kernels, operators, benchmarks and GPUs, and numbers. No error quotes anything else.
+
+mod criterion;
+mod devices;
+mod google_benchmark;
+mod json;
+mod ncu;
+mod nsys;
+mod operator;
+mod pattern;
+mod pytorch;
+mod recording;
+mod rocprof;
+mod samples;
+mod table;
+mod tool;
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use self::json::Json;
+pub use self::pattern::NameRule;
+pub(crate) use self::pattern::function_name;
+pub use self::recording::{LeftOut, Measurement, Recording};
+pub use self::samples::MatchedSamples;
+use self::table::Header;
+pub use self::tool::Tool;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::input;
+
+/// How far into a file its format must show. A program's own output can come first.
+const HEAD_BYTES: u64 = 1 << 20;
+
+/// Reads what a profiler or a benchmark harness wrote: a file, gzipped or not, or Criterion's
+/// folder. The contents tell which [`Tool`] it was.
+///
+/// # Errors
+/// If the file is cut short, is another report, or holds no measurement. The error names the
+/// command that exports the right one.
+pub fn read_measurements(path: impl AsRef<Path>) -> Result<Recording> {
+    Export::open(path.as_ref())?.read()
+}
+
+/// As [`read_measurements`], from anything; errors call it `name`.
+///
+/// ```
+/// let json = r#"{"benchmarks": [{"name": "sort/64", "real_time": 1.5, "time_unit": "ms"}]}"#;
+/// let recording = vertexcost::file::parse_measurements(json.as_bytes(), "runs.json")?;
+/// let run = &recording.measurements()[0];
+/// assert_eq!((run.name(), run.time_us()), ("sort/64", 1500.0));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
+/// # Errors
+/// As [`read_measurements`].
+pub fn parse_measurements(bytes: impl Read + Send, name: &str) -> Result<Recording> {
+    Export::new(bytes, name.to_owned())?.read()
+}
+
+/// An input whose start has been looked at, but which can still be read as something else.
+pub(crate) struct Export<'a> {
+    name: String,
+    format: Format,
+    text: Box<dyn Read + Send + 'a>,
+}
+
+enum Format {
+    Folder(std::path::PathBuf),
+    /// With the tool, if one of the first keys shows it.
+    Json(Option<Tool>),
+    Table(Header),
+    /// Something else that this tool writes.
+    Other(Tool, &'static str),
+    Unknown,
+}
+
+impl<'a> Export<'a> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let name = input::name_of(path);
+        match path.is_dir() {
+            true => {
+                Ok(Self { name, format: Format::Folder(path.into()), text: Box::new(io::empty()) })
+            }
+            false => Self::new(input::open(path)?, name),
+        }
+    }
+
+    fn new(mut bytes: impl Read + Send + 'a, name: String) -> Result<Self> {
+        let mut magic = Vec::new();
+        bytes.by_ref().take(2).read_to_end(&mut magic).map_err(|cause| Error::io(&cause, &name))?;
+        let is_gzip = magic == [0x1f, 0x8b];
+        let bytes = io::Cursor::new(magic).chain(bytes);
+        let mut text: Box<dyn Read + Send> = match is_gzip {
+            true => Box::new(input::decoded(MultiGzDecoder::new(bytes))),
+            false => Box::new(input::decoded(bytes)),
+        };
+        let mut head = Vec::new();
+        let outcome = text.by_ref().take(HEAD_BYTES).read_to_end(&mut head);
+        let format = Format::of(&head);
+        match outcome {
+            Ok(_) => Ok(Self { name, format, text: Box::new(io::Cursor::new(head).chain(text)) }),
+            Err(cause) if is_gzip => Err(advised(unreadable(&cause), format.tool(), &name)),
+            Err(cause) => Err(Error::io(&cause, &name)),
+        }
+    }
+
+    /// The tool that wrote it, if its start shows one.
+    pub(crate) fn tool(&self) -> Option<Tool> {
+        self.format.tool()
+    }
+
+    /// Whether it is a table with this heading, in any letter case.
+    pub(crate) fn has_column(&self, heading: &str) -> bool {
+        matches!(&self.format, Format::Table(header) if header.has(heading))
+    }
+
+    /// What errors call it, and all of its text.
+    pub(crate) fn into_text(self) -> (String, Box<dyn Read + Send + 'a>) {
+        (self.name, self.text)
+    }
+
+    pub(crate) fn read(self) -> Result<Recording> {
+        let Self { name, format, text } = self;
+        let mut tool = format.tool();
+        let recording = match format {
+            Format::Folder(path) => criterion::read(&path),
+            Format::Json(_) => read_json(Json::new(text, &name), &mut tool),
+            Format::Table(header) => header.read(text, &name),
+            Format::Other(_, what) => Err(malformed(format!("this is {what}"))),
+            Format::Unknown => Err(unknown_format()),
+        };
+        recording.and_then(|it| it.finish(&name)).map_err(|error| advised(error, tool, &name))
+    }
+}
+
+impl Format {
+    fn of(head: &[u8]) -> Self {
+        if let Some((tool, what)) = tool::of_magic(head) {
+            return Self::Other(tool, what);
+        }
+        if head.trim_ascii_start().starts_with(b"{") {
+            let mut found = None;
+            let outcome = Json::new(head, "").members(|json, key| {
+                found = tool::of_key(key);
+                if found.is_some() { Err(unknown_format()) } else { json.skip() }
+            });
+            return match (found, outcome) {
+                (Some((tool, Some(what))), _) => Self::Other(tool, what),
+                // A program's own output may start with a brace.
+                (None, Err(_)) => Header::find(head).map_or(Self::Json(None), Self::Table),
+                (found, _) => Self::Json(found.map(|(tool, _)| tool)),
+            };
+        }
+        let other = || tool::of_text(head).map(|(tool, what)| Self::Other(tool, what));
+        Header::find(head).map(Self::Table).or_else(other).unwrap_or(Self::Unknown)
+    }
+
+    fn tool(&self) -> Option<Tool> {
+        match self {
+            Self::Folder(_) => Some(Tool::Criterion),
+            Self::Json(tool) => *tool,
+            Self::Table(header) => Some(header.tool()),
+            Self::Other(tool, _) => Some(*tool),
+            Self::Unknown => None,
+        }
+    }
+}
+
+/// The keys of the object come in any order, so `tool` may be learnt only on the way.
+fn read_json(mut json: Json<'_, impl Read>, tool: &mut Option<Tool>) -> Result<Recording> {
+    let (mut recording, mut devices) = (None, Vec::new());
+    json.members(|json, key| {
+        match key {
+            "traceEvents" | "benchmarks" if recording.is_some() => {
+                return Err(malformed("the file holds two lists of measurements"));
+            }
+            "traceEvents" => {
+                *tool = Some(Tool::PyTorch);
+                recording = Some(pytorch::read(json)?);
+            }
+            "benchmarks" => {
+                *tool = Some(Tool::GoogleBenchmark);
+                recording = Some(google_benchmark::read(json)?);
+            }
+            "deviceProperties" => devices = pytorch::devices(json)?,
+            _ => json.skip()?,
+        }
+        Ok(())
+    })?;
+    let mut recording = recording.ok_or_else(|| match tool {
+        Some(_) => malformed("the file has no `traceEvents` or `benchmarks`"),
+        None => unknown_format(),
+    })?;
+    let used = devices.into_iter().filter(|(id, _)| recording.device_ids.contains(id));
+    recording.devices.extend(used.map(|(_, name)| name));
+    Ok(recording)
+}
+
+fn malformed(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Syntax, message)
+}
+
+fn cut_short() -> Error {
+    malformed("the file is cut short")
+}
+
+fn unreadable(cause: &io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::UnexpectedEof => cut_short(),
+        _ => Error::new(ErrorKind::Io, cause.to_string()),
+    }
+}
+
+fn unknown_format() -> Error {
+    malformed("this is not an export that can be read")
+}
+
+/// Adds the command that writes the right file, or every tool's if the tool is not known.
+fn advised(error: Error, tool: Option<Tool>, name: &str) -> Error {
+    let advice = match tool {
+        Some(tool) => tool.advice().to_owned(),
+        None => {
+            let each =
+                Tool::ALL.iter().map(|tool| format!("for {}, {}", tool.title(), tool.advice()));
+            each.collect::<Vec<_>>().join("; ")
+        }
+    };
+    Error::new(error.kind(), format!("{}; {advice}", error.message()))
+        .in_file(error.file().unwrap_or(name), error.line())
+}

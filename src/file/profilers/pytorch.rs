@@ -1,0 +1,348 @@
+//! Traces of `torch.profiler`: kernels, the calls that launched them, and the operators around those.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::io::Read;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::json::{Bytes, Json, first};
+use super::operator::{Operator, OperatorTime};
+use super::recording::{Measurement, Subject};
+use super::rocprof::launch_of_threads;
+use super::{Recording, Tool, malformed};
+use crate::base::error::Result;
+use crate::model::{Launch, Resources};
+
+/// Operators that never launch a kernel. They are most of a trace, and often differ in each call.
+const VIEWS: [&str; 16] = [
+    "as_strided",
+    "view",
+    "_unsafe_view",
+    "slice",
+    "select",
+    "narrow",
+    "transpose",
+    "permute",
+    "t",
+    "expand",
+    "squeeze",
+    "unsqueeze",
+    "detach",
+    "empty",
+    "empty_like",
+    "empty_strided",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event<'a> {
+    #[serde(borrow)]
+    ph: Option<Bytes<'a>>,
+    #[serde(borrow)]
+    cat: Option<Bytes<'a>>,
+    #[serde(borrow)]
+    name: Option<Bytes<'a>>,
+    pid: Option<&'a RawValue>,
+    tid: Option<&'a RawValue>,
+    ts: Option<&'a RawValue>,
+    dur: Option<&'a RawValue>,
+    args: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+struct Shapes<'a> {
+    #[serde(borrow, rename = "Input Dims", alias = "Input dims")]
+    dims: Option<&'a RawValue>,
+    #[serde(rename = "Input type")]
+    types: Option<&'a RawValue>,
+    #[serde(rename = "Input Strides")]
+    strides: Option<&'a RawValue>,
+    #[serde(rename = "Concrete Inputs")]
+    values: Option<&'a RawValue>,
+}
+
+/// What a kernel or its launch call records.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+struct Settings {
+    correlation: Option<u64>,
+    device: Option<u64>,
+    grid: Option<[u64; 3]>,
+    block: Option<[u64; 3]>,
+    #[serde(rename = "registers per thread")]
+    registers: Option<u32>,
+    #[serde(rename = "shared memory")]
+    shared_bytes: Option<u64>,
+}
+
+/// Numbers the distinct values in the order that they come.
+struct Distinct<T>(HashMap<T, usize>);
+
+/// Nanoseconds, and a number for the process and thread.
+#[derive(Clone, Copy)]
+struct Span {
+    thread: usize,
+    start: i64,
+    end: i64,
+}
+
+struct Call {
+    span: Span,
+    signature: usize,
+}
+
+struct Launching {
+    correlation: u64,
+    thread: usize,
+    /// Clear of the ends, which old traces round to whole microseconds.
+    middle: i64,
+    settings: usize,
+    counts_threads: bool,
+    call: Option<usize>,
+}
+
+struct Kernel {
+    start: i64,
+    nanoseconds: i64,
+    line: u64,
+    correlation: Option<u64>,
+    name: usize,
+    settings: usize,
+}
+
+struct Trace {
+    recording: Recording,
+    /// Threads, names of kernels, and operators with their arguments.
+    texts: Distinct<Box<str>>,
+    settings: Distinct<Settings>,
+    calls: Vec<Call>,
+    launches: Vec<Launching>,
+    kernels: Vec<Kernel>,
+}
+
+pub(super) fn read(json: &mut Json<'_, impl Read>) -> Result<Recording> {
+    let mut trace = Trace {
+        recording: Recording::new(Tool::PyTorch),
+        texts: Distinct(HashMap::new()),
+        settings: Distinct(HashMap::new()),
+        calls: Vec::new(),
+        launches: Vec::new(),
+        kernels: Vec::new(),
+    };
+    json.items(|json| {
+        let line = json.line();
+        let added =
+            json.parse(|bytes| first(bytes).map(|(it, used)| (trace.add(&it, line), used)))?;
+        added.ok_or_else(|| {
+            json.blame(malformed("the event that ends here lacks its time or has odd `args`"))
+        })
+    })?;
+    Ok(trace.finish())
+}
+
+/// The number and name of each GPU.
+pub(super) fn devices(json: &mut Json<'_, impl Read>) -> Result<Vec<(u64, String)>> {
+    #[derive(Deserialize)]
+    struct Device {
+        id: Option<u64>,
+        name: Option<String>,
+    }
+
+    let devices = json.value::<Vec<Device>>()?.into_iter();
+    Ok(devices.filter_map(|device| device.id.zip(device.name)).collect())
+}
+
+impl<T: Eq + Hash> Distinct<T> {
+    fn number(&mut self, value: T) -> usize {
+        let next = self.0.len();
+        *self.0.entry(value).or_insert(next)
+    }
+
+    fn into_list(self) -> Vec<T> {
+        let mut entries: Vec<_> = self.0.into_iter().collect();
+        entries.sort_unstable_by_key(|entry| entry.1);
+        entries.into_iter().map(|entry| entry.0).collect()
+    }
+}
+
+fn text(value: Option<&RawValue>) -> &str {
+    value.map_or("", RawValue::get)
+}
+
+/// Microseconds since 1970 with three decimals are more digits than a float holds.
+fn nanoseconds(microseconds: Option<&RawValue>) -> Option<i64> {
+    let text = text(microseconds).trim_matches('"');
+    let (whole, fraction) = match text.find('.').filter(|_| !text.contains(['e', 'E', '-'])) {
+        Some(point) => (text[..point].parse::<i64>().ok()?, &text[point..]),
+        None => text.parse().map_or((0, text), |whole| (whole, "0")),
+    };
+    whole.checked_mul(1000)?.checked_add((fraction.parse::<f64>().ok()? * 1e3).round() as i64)
+}
+
+/// Old traces file the user's own labels as operators, and those can say anything.
+fn is_operator(name: &str, is_old: bool) -> bool {
+    let is_plain = name.bytes().all(|it| it.is_ascii_alphanumeric() || b"_:. ".contains(&it));
+    let is_view = name.strip_prefix("aten::").is_some_and(|name| VIEWS.contains(&name));
+    is_plain && !is_view && (!is_old || name.contains("::"))
+}
+
+impl<'a> Event<'a> {
+    fn arguments<T: Default + Deserialize<'a>>(&self) -> Option<T> {
+        self.args.map_or(Some(T::default()), |args| serde_json::from_str(args.get()).ok())
+    }
+}
+
+impl Trace {
+    fn add(&mut self, event: &Event<'_>, line: u64) -> Option<()> {
+        let [phase, category, name] =
+            [&event.ph, &event.cat, &event.name].map(|it| it.as_ref().map_or(&[][..], |it| &it.0));
+        let name = || String::from_utf8_lossy(name);
+        match category {
+            _ if phase != b"X" => {}
+            b"gpu_memcpy" | b"Memcpy" => self.recording.leave_out("copies"),
+            b"gpu_memset" | b"Memset" => self.recording.leave_out("fills"),
+            b"kernel" | b"Kernel" => {
+                let (correlation, settings) = self.settings(event)?;
+                let (start, nanoseconds) = (nanoseconds(event.ts)?, nanoseconds(event.dur)?);
+                let name = self.texts.number(name().into());
+                self.kernels.push(Kernel { start, nanoseconds, line, correlation, name, settings });
+            }
+            b"cuda_runtime" | b"cuda_driver" | b"Runtime" => {
+                if let (Some(correlation), settings) = self.settings(event)? {
+                    let Span { thread, start, end } = self.span(event)?;
+                    self.launches.push(Launching {
+                        correlation,
+                        thread,
+                        middle: start.midpoint(end),
+                        settings,
+                        counts_threads: matches!(
+                            &*name(),
+                            "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel"
+                        ),
+                        call: None,
+                    });
+                }
+            }
+            b"cpu_op" | b"Operator" if is_operator(&name(), category == b"Operator") => {
+                let Shapes { dims, types, strides, values } = event.arguments()?;
+                let parts = [&name(), text(dims), text(types), text(strides), text(values)];
+                let signature = self.texts.number(parts.join("\0").into());
+                let span = self.span(event)?;
+                self.calls.push(Call { span, signature });
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn settings(&mut self, event: &Event<'_>) -> Option<(Option<u64>, usize)> {
+        let mut settings: Settings = event.arguments()?;
+        Some((settings.correlation.take(), self.settings.number(settings)))
+    }
+
+    fn span(&mut self, event: &Event<'_>) -> Option<Span> {
+        let thread = [event.pid, event.tid].map(|id| text(id).trim_matches('"')).join(" ");
+        let start = nanoseconds(event.ts)?;
+        let end = start.checked_add(nanoseconds(event.dur)?)?;
+        Some(Span { thread: self.texts.number(thread.into()), start, end })
+    }
+
+    /// Gives each launch the innermost call on its thread whose span holds it.
+    fn find_callers(&mut self) {
+        self.calls.sort_by_key(|call| (call.span.thread, call.span.start, Reverse(call.span.end)));
+        self.launches.sort_unstable_by_key(|it| (it.thread, it.middle, it.correlation));
+        let mut calls = self.calls.iter().map(|call| call.span).enumerate().peekable();
+        let mut open = Vec::new();
+        for launch in &mut self.launches {
+            let now = (launch.thread, launch.middle);
+            while let Some(call) = calls.next_if(|(_, span)| (span.thread, span.start) <= now) {
+                open.push(call);
+            }
+            while open.pop_if(|(_, span)| (span.thread, span.end) < now).is_some() {}
+            launch.call = open
+                .last()
+                .map(|&(call, _)| call)
+                .filter(|&call| self.calls[call].span.thread == now.0);
+        }
+        self.launches.sort_by_key(|launch| launch.correlation);
+    }
+
+    fn finish(mut self) -> Recording {
+        self.find_callers();
+        let Self { mut recording, calls, launches, mut kernels, .. } = self;
+        let (texts, settings) = (self.texts.into_list(), self.settings.into_list());
+        kernels.sort_unstable_by_key(|kernel| (kernel.start, kernel.line, kernel.correlation));
+        recording.measurements.reserve_exact(kernels.len());
+        let (mut groups, mut subjects) = (HashMap::new(), HashMap::new());
+        let mut is_counted = vec![false; calls.len()];
+        for kernel in kernels {
+            let time_us = kernel.nanoseconds as f64 / 1e3;
+            let launch = kernel.correlation.and_then(|correlation| {
+                let place = launches.partition_point(|launch| launch.correlation < correlation);
+                launches.get(place).filter(|launch| launch.correlation == correlation)
+            });
+            let group = launch.and_then(|launch| launch.call).map(|call| {
+                let signature = calls[call].signature;
+                let group = *groups.entry(signature).or_insert_with(|| {
+                    recording.operators.push(new_group(&texts[signature]));
+                    recording.operators.len() - 1
+                });
+                let times = &mut recording.operators[group];
+                times.calls += u64::from(!std::mem::replace(&mut is_counted[call], true));
+                times.kernels += 1;
+                times.time_us += time_us;
+                group
+            });
+            let called = launch.map(|launch| (launch.settings, launch.counts_threads));
+            let key = (kernel.name, kernel.settings, called, group);
+            let subject = subjects.entry(key).or_insert_with(|| {
+                let own = settings[kernel.settings];
+                recording.device_ids.insert(own.device.unwrap_or(0));
+                Arc::new(Subject {
+                    name: texts[kernel.name].to_string(),
+                    operator: group.map(|group| Arc::clone(&recording.operators[group].operator)),
+                    is_stray: launch.is_none(),
+                    ..launched(own, called.map(|(number, threads)| (settings[number], threads)))
+                })
+            });
+            let subject = Arc::clone(subject);
+            recording.measurements.push(Measurement { subject, time_us, line: Some(kernel.line) });
+        }
+        if subjects.values().any(|subject| subject.is_stray) {
+            recording.notes.push("some kernels were launched before the recording began");
+        }
+        recording
+    }
+}
+
+fn new_group(signature: &str) -> OperatorTime {
+    let mut parts = signature.split('\0');
+    let [name, lists @ ..] = [(); 5].map(|()| parts.next().unwrap_or_default());
+    let operator = Arc::new(Operator::new(name, lists));
+    OperatorTime { operator, calls: 0, kernels: 0, time_us: 0.0 }
+}
+
+/// The launch and resources of a kernel. On AMD only the launch call has some of them, and says
+/// whether the grid counts threads.
+fn launched(own: Settings, call: Option<(Settings, bool)>) -> Subject {
+    let (called, counts_threads) = call.unwrap_or_default();
+    let is_unit_known = own.registers.is_some() || call.is_some();
+    let shape = own.grid.zip(own.block).or(called.grid.zip(called.block));
+    let mut launch =
+        shape.filter(|_| is_unit_known).and_then(|(grid, block)| match counts_threads {
+            true => launch_of_threads(grid, block),
+            false => Some(Launch::new(grid, block)).filter(|launch| launch.check().is_ok()),
+        });
+    let mut resources = own.registers.into_iter().fold(Resources::new(), Resources::with_registers);
+    // Only the sum of static and dynamic is known, and more than 48 KiB cannot be static.
+    if let Some(bytes) = own.shared_bytes.or(called.shared_bytes) {
+        launch = launch.map(|launch| launch.with_dynamic_shared(bytes));
+        if own.shared_bytes.is_some() && launch.is_some() {
+            resources = resources.with_shared_bytes(0);
+        }
+    }
+    Subject { launch, resources, ..Subject::default() }.timed_alone()
+}

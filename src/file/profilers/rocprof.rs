@@ -1,0 +1,106 @@
+//! Kernel traces and counter files of rocprof, versions 1 and 3.
+
+use std::collections::HashMap;
+
+use super::recording::Subject;
+use super::table::{Dimension, Table};
+use super::{Recording, Tool, malformed};
+use crate::base::error::Result;
+use crate::model::{Launch, Resources};
+
+/// The launch whose grid has this many threads. The last block may be partly empty.
+pub(super) fn launch_of_threads(threads: [u64; 3], block: [u64; 3]) -> Option<Launch> {
+    let grid = [0, 1, 2].map(|axis| threads[axis].div_ceil(block[axis].max(1)));
+    Some(Launch::new(grid, block)).filter(|launch| launch.check().is_ok())
+}
+
+/// The columns of a size: one for each dimension, or one for their product.
+struct Extent([Option<usize>; 3], Option<usize>);
+
+impl Extent {
+    fn new(table: &Table<'_>, heading: &str, old_heading: &str) -> Self {
+        let axes = ["X", "Y", "Z"].map(|axis| table.column(&[&format!("{heading}_{axis}")]));
+        Self(axes, table.column(&[heading, old_heading]))
+    }
+
+    fn read(&self, table: &Table<'_>) -> Result<Option<[u64; 3]>> {
+        Ok(table.triple(self.0)?.or(table.whole(self.1)?.map(|product| [product, 1, 1])))
+    }
+}
+
+pub(super) fn read(table: &mut Table<'_>) -> Result<Recording> {
+    let name = table.required(&["Kernel_Name", "KernelName"])?;
+    let start = table.required(&["Start_Timestamp", "BeginNs"])?;
+    let end = table.required(&["End_Timestamp", "EndNs"])?;
+    let grid = Extent::new(table, "Grid_Size", "grd");
+    let block = Extent::new(table, "Workgroup_Size", "wgr");
+    let figures = [
+        &["VGPR_Count", "arch_vgpr", "vgpr"][..],
+        &["Accum_VGPR_Count", "accum_vgpr"],
+        &["LDS_Block_Size", "Group_Segment_Size", "LDS_Per_Workgroup", "lds"],
+        &["Scratch_Size", "Private_Segment_Size", "Scratch_Per_Workitem", "scr"],
+        &["wave_size"],
+    ]
+    .map(|headings| table.column(headings));
+    let counter = table.column(&["Counter_Name"]).zip(table.column(&["Counter_Value"]));
+    let dispatch = counter.map(|_| table.required(&["Dispatch_Id"])).transpose()?;
+    // In version 1 the counters lie between the kernel's address and its times.
+    let counters = table.column(&["obj"]).zip(table.column(&["DispatchNs"]));
+    let counters = counters.map_or(0..0, |(before, after)| before + 1..after);
+
+    let (mut launches, mut places) = (Vec::new(), HashMap::new());
+    let mut recording = Recording::new(Tool::Rocprof);
+    while table.advance(table.width())? {
+        let time =
+            |column| table.whole(Some(column))?.ok_or_else(|| table.not_a("timestamp", column));
+        let (start, end) = (time(start)?, time(end)?);
+        let nanoseconds =
+            end.checked_sub(start).ok_or_else(|| malformed("the kernel ends before it starts"))?;
+        // Each process numbers its own dispatches, so the time is part of the key.
+        let place = match table.whole(dispatch)? {
+            Some(id) => *places.entry((id, start)).or_insert(launches.len()),
+            None => launches.len(),
+        };
+        if place == launches.len() {
+            let name = table.text(name);
+            let name = name.trim_end_matches(" [clone .kd]").trim_end_matches(".kd").to_owned();
+            let shape = grid.read(table)?.zip(block.read(table)?);
+            let launch = shape.and_then(|(grid, block)| launch_of_threads(grid, block));
+            let subject = Subject {
+                name,
+                launch,
+                resources: resources(table, figures)?,
+                ..Subject::default()
+            };
+            launches.push((subject, nanoseconds as f64 / 1e3, table.line()));
+        }
+        let named = counter.map(|(name, value)| (table.text(name).into_owned(), value));
+        for (name, column) in counters.clone().map(|it| (table.heading(it), it)).chain(named) {
+            // A counter has a row for each instance of its unit.
+            if let Ok(Some(count)) = table.quantity(column, "", Dimension::Count) {
+                *launches[place].0.counters.entry(name).or_default() += count.value;
+            }
+        }
+    }
+    if launches.iter().any(|(subject, ..)| !subject.counters.is_empty()) {
+        recording.notes.push("collecting counters runs each kernel alone, and can slow it");
+    }
+    launches
+        .into_iter()
+        .for_each(|(subject, time_us, line)| recording.add(subject, time_us, Some(line)));
+    Ok(recording)
+}
+
+/// Scalar registers are left out: they are rounded up to more than a kernel may ask for.
+fn resources(table: &Table<'_>, columns: [Option<usize>; 5]) -> Result<Resources> {
+    let [vector, accumulation, shared, scratch, wave] = columns.map(|column| table.whole(column));
+    let small =
+        |count: Option<u64>| count.and_then(|count| u16::try_from(count).ok()).map(u32::from);
+    let accumulation = small(accumulation?).filter(|&count| count > 0);
+    let total = small(vector?).map(|count| count + accumulation.unwrap_or(0));
+    let resources = total.into_iter().fold(Resources::new(), Resources::with_registers);
+    let resources = accumulation.into_iter().fold(resources, Resources::with_accum_registers);
+    let resources = shared?.into_iter().fold(resources, Resources::with_shared_bytes);
+    let resources = scratch?.into_iter().fold(resources, Resources::with_stack_bytes);
+    Ok(small(wave?).into_iter().fold(resources, Resources::with_wave_size))
+}
