@@ -1,8 +1,14 @@
 #!/usr/bin/env bash
 # Runs generated C programs on a painted stack and compares their use with the bounds, and
-# compiles the annotation macros as C, C++ and Rust. STACK_PROGRAMS sets how many programs.
+# compiles the annotation macros as C, C++ and Rust.
+# STACK_PROGRAMS=N makes a long run: N programs for each machine, more machines, and newlib.
 set -euo pipefail
 . .ci/select.sh
 . .ci/install.sh
-debian gcc g++ clang-19 gcc-aarch64-linux-gnu qemu-user
-selected_tests --test stack -- --ignored --nocapture
+debian gcc g++ clang-19 gcc-aarch64-linux-gnu gcc-arm-none-eabi gcc-riscv64-unknown-elf qemu-user
+if [ -n "${STACK_PROGRAMS:-}" ]; then
+  debian libnewlib-arm-none-eabi
+  STACK_NEWLIB=1 selected_tests --test stack -- --ignored --nocapture
+else
+  selected_tests --test stack -- --ignored --nocapture --skip more_
+fi

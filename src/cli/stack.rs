@@ -2,13 +2,13 @@ use std::path::PathBuf;
 
 use super::output::{Outcome, Output, check, complain};
 use crate::file::{annotate, read_call_graph};
-use crate::stack::{HEADER, Verdict, split_names};
+use crate::stack::{HEADER, Interrupts, Verdict, split_names};
 
 /// Bound the stack use of compiled code, or name the functions that prevent a bound
 #[derive(clap::Args)]
 #[command(after_help = "\
-Compile with -fstack-size-section (clang) or -Z emit-stack-sizes (rustc). With gcc, use
--fstack-usage or -fcallgraph-info=su and pass the .su or .ci files too.
+Code for x86-64, AArch64, Arm, Thumb and RISC-V needs only its symbols. For other machines, compile
+with -fstack-size-section (clang), or with -fcallgraph-info=su (gcc) and pass the .ci files too.
 A function is named by its symbol, demangled, or as FILE:NAME.
 
 Example:
@@ -32,6 +32,21 @@ pub(super) struct Stack {
     /// The same annotations, in TOML or JSON
     #[arg(long, value_name = "FILE")]
     annotations: Vec<PathBuf>,
+    /// Interrupt handlers beside those in a vector table; * stands for any text
+    #[arg(long, value_name = "PATTERN")]
+    interrupt: Vec<String>,
+    /// The priority of handlers. Those of one priority do not interrupt each other
+    #[arg(long, value_name = "PATTERN=N", value_parser = priority)]
+    priority: Vec<(String, i32)>,
+    /// What the hardware pushes for an interrupt [default: by the architecture]
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    exception_frame: Option<u64>,
+    /// Leave out interrupts, as for a task on a stack of its own
+    #[arg(long, conflicts_with_all = ["interrupt", "priority", "exception_frame"])]
+    no_interrupts: bool,
+    /// Also list the worst case of every function
+    #[arg(long)]
+    all: bool,
     /// Exit 1 unless each stack is proved to be within this many bytes
     #[arg(long, value_name = "BYTES", value_parser = bytes)]
     limit: Option<u64>,
@@ -57,21 +72,46 @@ impl Stack {
             all = self.usage.iter().fold(all, |all, (f, bytes)| all.total_usage(f, *bytes));
             self.worker.iter().fold(all, |all, f| all.worker(f))
         })?;
-        let bounds = graph.bounds(&self.entry)?;
+        let mut bounds = match self.no_interrupts {
+            true => graph.bounds(&self.entry)?,
+            false => graph.bounds_with(&self.entry, &self.interrupts())?,
+        };
+        if self.all {
+            bounds = bounds.with_functions(graph.function_bounds());
+        }
         output.report(&bounds)?;
 
         let Some(limit) = self.limit else { return Ok(()) };
         let accepted = if self.allow_conditional { Verdict::Conditional } else { Verdict::Bounded };
+        let fault = |verdict, bytes| match bytes {
+            Some(bytes) if bytes > limit => format!("needs {bytes} bytes, which is over"),
+            _ => format!("is {verdict}, so it is not proved to be within"),
+        };
         let failed = bounds.entries().iter().filter(|bound| !bound.is_within(limit, accepted));
-        let complaints = failed.map(|bound| {
-            let fault = match bound.bytes().max(bound.worker_bytes()) {
-                Some(bytes) if bytes > limit => format!("needs {bytes} bytes, which is over"),
-                _ => format!("is {}, so it is not proved to be within", bound.verdict()),
-            };
-            format!("`{}` {fault} the limit of {limit} bytes", bound.demangled())
+        let entries = failed.map(|bound| {
+            let fault = fault(bound.verdict(), bound.bytes().max(bound.worker_bytes()));
+            format!("`{}` {fault}", bound.demangled())
         });
+        let whole = bounds.worst_case().filter(|whole| !whole.is_within(limit, accepted));
+        let whole = whole
+            .map(|all| format!("the stack with interrupts {}", fault(all.verdict(), all.bytes())));
+        let complaints =
+            entries.chain(whole).map(|text| format!("{text} the limit of {limit} bytes"));
         check(complaints.inspect(|complaint| complain(complaint)).count() == 0)
     }
+
+    fn interrupts(&self) -> Interrupts {
+        let mut all = self.interrupt.iter().fold(Interrupts::new(), |all, name| all.handlers(name));
+        all = self.priority.iter().fold(all, |all, (name, level)| all.priority(name, *level));
+        self.exception_frame.into_iter().fold(all, Interrupts::exception_frame)
+    }
+}
+
+fn priority(text: &str) -> Result<(String, i32), String> {
+    let parts = text.rsplit_once('=').and_then(|(name, n)| Some((name, n.trim().parse().ok()?)));
+    let (name, level) =
+        parts.ok_or("write it as F=N with a whole number, such as '*_IRQHandler=2'")?;
+    Ok((name.trim().to_owned(), level))
 }
 
 fn calls(text: &str) -> Result<(String, String), String> {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::table::Table;
 use super::text::{distinct, grouped, joined, printable};
-use crate::stack::{Bound, Bounds, Frame, Reason, ReasonKind, Verdict};
+use crate::stack::{Bound, Bounds, Frame, FunctionBound, Reason, ReasonKind, Verdict, WorstCase};
 
 /// The reasons that a report has printed, by kind and flag.
 type Printed<'a> = HashSet<(ReasonKind, &'a str)>;
@@ -30,8 +30,74 @@ impl fmt::Display for Bounds {
             f.write_str(if position == 0 { "" } else { "\n" })?;
             write_bound(f, bound, &title, &mut printed)?;
         }
+        if let Some(worst_case) = self.worst_case() {
+            write_worst_case(f, worst_case, &mut printed)?;
+        }
+        if !self.address_taken().is_empty() {
+            let names = joined(self.address_taken().iter().map(|name| printable(name)), ",");
+            writeln!(
+                f,
+                "\nA pointer most likely leads to functions whose address is taken: {names}"
+            )?;
+        }
+        for (position, mismatch) in self.mismatches().iter().enumerate() {
+            f.write_str(if position == 0 { "\n" } else { "" })?;
+            writeln!(f, "warning: {}", printable(mismatch.message()))?;
+        }
+        if !self.functions().is_empty() {
+            write!(f, "\n{}", function_table(self.functions()))?;
+        }
         Ok(())
     }
+}
+
+fn known(bytes: Option<u64>) -> String {
+    bytes.map_or("?".to_owned(), grouped)
+}
+
+fn write_worst_case<'a>(
+    f: &mut fmt::Formatter<'_>,
+    worst_case: &'a WorstCase,
+    printed: &mut Printed<'a>,
+) -> fmt::Result {
+    for handler in worst_case.handlers() {
+        writeln!(f)?;
+        write_bound(f, handler.bound(), handler.bound().demangled(), printed)?;
+    }
+    write!(f, "\nWith interrupts: {}", worst_case.verdict())?;
+    if let Some(bytes) = worst_case.bytes() {
+        write!(f, ", {} bytes", grouped(bytes))?;
+    }
+    let mut table = Table::new().numbers(["bytes", "times", "priority"]).text(["function"]);
+    table.row([&known(worst_case.entry_bytes()), "1", "", worst_case.entry()]);
+    let frame = worst_case.exception_frame_bytes();
+    for handler in worst_case.handlers() {
+        let bytes = known(handler.bound().bytes().map(|bytes| bytes.saturating_add(frame)));
+        let priority = handler.priority().map_or(String::new(), |priority| priority.to_string());
+        table.row([&bytes, &grouped(handler.times()), &priority, handler.bound().demangled()]);
+    }
+    write!(f, "\n{table}")?;
+    writeln!(f, "- each handler's bytes include an exception frame of {frame}")?;
+    if worst_case
+        .handlers()
+        .iter()
+        .filter(|h| h.priority().is_none())
+        .map(|h| h.times())
+        .sum::<u64>()
+        > 1
+    {
+        writeln!(f, "- a handler without a priority may interrupt any other; pass --priority F=N")?;
+    }
+    Ok(())
+}
+
+fn function_table(functions: &[FunctionBound]) -> Table {
+    let mut table = Table::new().numbers(["worst case", "own"]).text(["verdict", "function"]);
+    for function in functions {
+        let (bytes, own) = (known(function.bytes()), known(function.own_bytes()));
+        table.row([&bytes, &own, &function.verdict().to_string(), function.demangled()]);
+    }
+    table
 }
 
 fn write_bound<'a>(
@@ -63,15 +129,19 @@ fn write_bound<'a>(
     for alike in new.chunk_by(|a, b| a.kind() == b.kind()) {
         write_reasons(f, alike)?;
     }
-    if old.is_empty() { Ok(()) } else { writeln!(f, "- see above for {}", names(&old)) }
+    match (&*old, bound.omitted_reasons()) {
+        ([], 0) => Ok(()),
+        ([], more) => writeln!(f, "- see above for {} more", grouped(more as u64)),
+        (_, more) => writeln!(f, "- see above for {}", names(&old, more)),
+    }
 }
 
-/// The first few functions of `reasons`.
-fn names(reasons: &[&Reason]) -> String {
+/// The first few functions of `reasons`, beside which there are `more`.
+fn names(reasons: &[&Reason], more: usize) -> String {
     const MOST: usize = 8;
     let all = distinct(reasons.iter().map(|reason| reason.demangled()));
     let first = joined(all.iter().take(MOST).map(|name| format!("`{}`", printable(name))), ", ");
-    match all.len().saturating_sub(MOST) {
+    match all.len().saturating_sub(MOST) + more {
         0 => first,
         more => format!("{first} and {} more", grouped(more as u64)),
     }
@@ -83,13 +153,13 @@ fn path_table(heading: &str, path: &[Frame]) -> Table {
     for frame in path {
         depth += u128::from(frame.bytes().unwrap_or(0));
         let note = match frame.red_zone_bytes() {
+            _ if frame.is_abridged() => "with its callees, as above".to_owned(),
             _ if frame.is_total() => "stated total".to_owned(),
             _ if frame.is_tail_call() => "leaves by a tail call".to_owned(),
             0 => String::new(),
             bytes => format!("with {bytes} of red zone"),
         };
-        let bytes = frame.bytes().map_or("?".to_owned(), grouped);
-        table.row([&bytes, &grouped(depth), frame.demangled(), &note]);
+        table.row([&known(frame.bytes()), &grouped(depth), frame.demangled(), &note]);
     }
     table
 }
@@ -99,7 +169,7 @@ fn write_reasons(f: &mut fmt::Formatter<'_>, alike: &[&Reason]) -> fmt::Result {
     if let [first, _, ..] = alike
         && first.kind().verdict() == Verdict::Conditional
     {
-        return writeln!(f, "- each of {} {}", names(alike), first.kind().predicate());
+        return writeln!(f, "- each of {} {}", names(alike, 0), first.kind().predicate());
     }
     alike.iter().try_for_each(|reason| {
         let [message, annotation, flag] =

@@ -8,9 +8,12 @@ use serde::Serialize;
 use super::components::Components;
 use super::depth::{Depths, Frame, reachable};
 use super::graph::CallGraph;
+use super::interrupts::WorstCase;
+use super::listing::FunctionBound;
+use super::mismatch::Mismatch;
 use super::names::Id;
 use super::reason::Reason;
-use super::verdict::Verdict;
+use super::verdict::{ReasonKind, Verdict};
 use crate::base::count::Count;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::record::record;
@@ -42,10 +45,18 @@ record! {
         worker_path: Vec<Frame> => &[Frame],
         /// What prevents a bound, and then what is assumed.
         reasons: Vec<Reason> => &[Reason],
+        /// How many more reasons it has. A very long report gives each entry only the first few of
+        /// those that it has given for an earlier one.
+        #[serde(skip_serializing_if = "is_zero")]
+        omitted_reasons: usize,
     }
     private {
         file: Option<String>,
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Bound {
@@ -93,6 +104,32 @@ record! {
     pub struct Bounds {
         /// A bound for each entry, in the order asked for.
         entries: Vec<Bound> => &[Bound],
+        /// If an indirect call prevents a bound, the functions whose address is taken.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        address_taken: Vec<String> => &[String],
+        /// Where `.su` and `.ci` files disagree with the code.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        mismatches: Vec<Mismatch> => &[Mismatch],
+        /// Every function, after [`Bounds::with_functions`].
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        functions: Vec<FunctionBound> => &[FunctionBound],
+    }
+    private {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        worst_case: Option<WorstCase>,
+    }
+}
+
+impl Bounds {
+    /// The deepest entry with interrupts on top, if [`CallGraph::bounds_with`] found any handlers.
+    pub fn worst_case(&self) -> Option<&WorstCase> {
+        self.worst_case.as_ref()
+    }
+
+    /// Adds a list from [`CallGraph::function_bounds`] to the report.
+    #[must_use]
+    pub fn with_functions(self, functions: Vec<FunctionBound>) -> Self {
+        Self { functions, ..self }
     }
 }
 
@@ -120,18 +157,27 @@ impl CallGraph {
     /// # Errors
     /// If no function has one of the names, or a sum overflows.
     pub fn bounds(&self, entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Bounds> {
+        let mut ids = self.entries_named(entries)?;
+        if ids.is_empty() {
+            ids = self.default_entries();
+        }
+        let mut solver = Solver::new(self);
+        let entries = solver.bounds(ids)?;
+        Ok(solver.report(entries, None))
+    }
+
+    pub(super) fn entries_named(
+        &self,
+        entries: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<Id>> {
         let mut ids = Vec::new();
         for entry in entries {
             ids.extend(self.require(entry.as_ref(), self.named(entry.as_ref()))?);
         }
-        if ids.is_empty() {
-            ids = self.default_entries();
-        }
-        let solver = Solver::new(self);
-        Ok(Bounds { entries: ids.into_iter().map(|id| solver.bound(id)).collect::<Result<_>>()? })
+        Ok(ids)
     }
 
-    fn default_entries(&self) -> Vec<Id> {
+    pub(super) fn default_entries(&self) -> Vec<Id> {
         let having = |is_entry: fn(&str) -> bool| -> Vec<Id> {
             let symbols = self.names.symbols().filter(|symbol| is_entry(symbol));
             symbols.flat_map(|symbol| self.named(symbol)).collect()
@@ -177,35 +223,99 @@ impl CallGraph {
     }
 }
 
-/// Keeps the depths on each kind of stack from one entry to the next.
-struct Solver<'a> {
+/// Entries that share what they call would make a report grow with the square of the program. Past
+/// this many frames and names, it repeats little of what it has said.
+const MOST_REPEATED: usize = 50_000;
+
+/// What each entry then still gets of the reasons already given, and of the names in a cycle.
+const FEW: usize = 8;
+
+/// Keeps the depths on each kind of stack, and what has been said, from one entry to the next.
+pub(super) struct Solver<'a> {
     graph: &'a CallGraph,
     depths: [OnceCell<Depths<'a>>; 2],
+    /// Whether any function runs on another stack than its caller, or may.
+    has_workers: bool,
+    shown: HashSet<(Id, bool)>,
+    explained: HashSet<(ReasonKind, Id)>,
+    /// The cycles that have been listed, by their first members.
+    cycles: HashSet<Id>,
+    length: usize,
 }
 
 impl<'a> Solver<'a> {
-    fn new(graph: &'a CallGraph) -> Self {
-        Self { graph, depths: Default::default() }
+    pub(super) fn new(graph: &'a CallGraph) -> Self {
+        let has_workers = graph.nodes.iter().any(|n| n.is_worker || n.name.starts_with(CODELET));
+        let (depths, shown, explained, cycles) = Default::default();
+        Self { graph, depths, has_workers, shown, explained, cycles, length: 0 }
     }
 
-    fn walk(&self, roots: &[Id], on_worker: bool) -> (Vec<Frame>, Vec<Reason>) {
-        if roots.is_empty() {
-            return Default::default();
+    pub(super) fn bounds(&mut self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Bound>> {
+        ids.into_iter().map(|id| self.bound(id)).collect()
+    }
+
+    pub(super) fn report(self, entries: Vec<Bound>, worst_case: Option<WorstCase>) -> Bounds {
+        let has_pointers = self.explained.iter().any(|(kind, _)| *kind == ReasonKind::IndirectCall);
+        Bounds {
+            entries,
+            address_taken: if has_pointers { self.graph.address_taken() } else { Vec::new() },
+            mismatches: self.graph.mismatches.clone(),
+            functions: Vec::new(),
+            worst_case,
         }
-        let depths = &self.depths[usize::from(on_worker)];
-        let depths = depths.get_or_init(|| Depths::new(self.graph, on_worker));
-        (depths.path(roots), depths.reasons(roots))
     }
 
-    fn bound(&self, id: Id) -> Result<Bound> {
+    fn depths(&self, on_worker: bool) -> &Depths<'a> {
+        self.depths[usize::from(on_worker)].get_or_init(|| Depths::new(self.graph, on_worker))
+    }
+
+    fn path(&mut self, roots: &[Id], on_worker: bool) -> Vec<Frame> {
+        if roots.is_empty() {
+            return Vec::new();
+        }
+        let (mut shown, is_long) = (std::mem::take(&mut self.shown), self.length > MOST_REPEATED);
+        let path =
+            self.depths(on_worker).path(roots, |id| !shown.insert((id, on_worker)) && is_long);
+        (self.shown, self.length) = (shown, self.length + path.len());
+        path
+    }
+
+    /// The reasons on the stacks that start at each of `roots`, and how many are left out.
+    fn reasons(&mut self, stacks: [(&[Id], bool); 2]) -> (Vec<Reason>, usize) {
+        let mut obstacles = Vec::new();
+        for (roots, on_worker) in stacks.into_iter().filter(|(roots, _)| !roots.is_empty()) {
+            let found = self.depths(on_worker).obstacles(roots);
+            obstacles.extend(found.into_iter().map(|(kind, id)| (kind, id, on_worker)));
+        }
+        obstacles.sort_by_key(|&(kind, ..)| kind);
+        let is_long = self.length > MOST_REPEATED;
+        let (mut reasons, mut omitted, mut seen) = (Vec::new(), 0, HashSet::new());
+        for (kind, id, on_worker) in obstacles {
+            if !self.explained.insert((kind, id)) && is_long && reasons.len() >= FEW {
+                omitted += 1;
+                continue;
+            }
+            let is_cycle = kind == ReasonKind::Recursion;
+            let cycle = if is_cycle { self.depths(on_worker).cycle(id) } else { Vec::new() };
+            let mut reason = Reason::new(self.graph, kind, id, &cycle);
+            if cycle.iter().min().is_some_and(|&first| !self.cycles.insert(first)) && is_long {
+                reason.cycle.truncate(FEW);
+                reason.cycle.shrink_to_fit();
+            }
+            self.length += 1 + reason.cycle.len();
+            if seen.insert((kind, reason.flag.clone())) {
+                reasons.push(reason);
+            }
+        }
+        (reasons, omitted)
+    }
+
+    fn bound(&mut self, id: Id) -> Result<Bound> {
         let node = &self.graph.nodes[id];
-        let workers = if node.is_worker { Vec::new() } else { self.graph.workers_of(id) };
-        let (path, mut reasons) = self.walk(&[id], node.is_worker);
-        let (worker_path, worker_reasons) = self.walk(&workers, true);
-        reasons.extend(worker_reasons);
-        let mut seen = HashSet::new();
-        reasons.retain(|reason| seen.insert((reason.kind, reason.flag.clone())));
-        reasons.sort_by_key(|reason| reason.kind);
+        let starts_workers = self.has_workers && !node.is_worker;
+        let workers = if starts_workers { self.graph.workers_of(id) } else { Vec::new() };
+        let (path, worker_path) = (self.path(&[id], node.is_worker), self.path(&workers, true));
+        let (reasons, omitted_reasons) = self.reasons([(&[id], node.is_worker), (&workers, true)]);
 
         let verdict = reasons.first().map_or(Verdict::Bounded, |worst| worst.kind.verdict());
         let sum = |path: &[Frame]| {
@@ -222,6 +332,7 @@ impl<'a> Solver<'a> {
             path,
             worker_path,
             reasons,
+            omitted_reasons,
             file: node.file.clone(),
         })
     }

@@ -8,8 +8,7 @@ use serde::Serialize;
 use super::components::Components;
 use super::graph::{Call, CallGraph, Node};
 use super::names::Id;
-use super::reason::Reason;
-use super::verdict::ReasonKind;
+use super::verdict::{ReasonKind, Verdict};
 use crate::base::record::record;
 
 record! {
@@ -30,6 +29,10 @@ record! {
         /// Whether it gives up its frame before the next function starts, and so adds nothing.
         #[serde(rename = "tail_call")]
         is_tail_call: bool,
+        /// Whether the path stops here, in a very long report that has shown the rest of it for an
+        /// earlier entry. The bytes then cover the rest.
+        #[serde(rename = "abridged", skip_serializing_if = "std::ops::Not::not")]
+        is_abridged: bool,
     }
 }
 
@@ -67,6 +70,8 @@ pub(super) struct Depths<'a> {
     calls: Calls<'a>,
     components: Components,
     exits: Vec<Exit>,
+    /// For each component, whether a call within it keeps its caller's frame.
+    is_recursive: Vec<bool>,
 }
 
 impl<'a> Depths<'a> {
@@ -93,15 +98,27 @@ impl<'a> Depths<'a> {
             }
             exits.push(deepest);
         }
-        Self { graph, calls, components, exits }
+        let of = &components.of;
+        let grows =
+            |&id: &Id| calls.from(id).any(|call| of[call.callee] == of[id] && !call.is_tail);
+        let is_recursive = components.members.iter().map(|all| all.iter().any(grows)).collect();
+        Self { graph, calls, components, exits, is_recursive }
     }
 
-    /// The frames on the deepest path from any of `roots`.
-    pub(super) fn path(&self, roots: &[Id]) -> Vec<Frame> {
+    /// The most that `id` and its callees take, as far as that is known.
+    pub(super) fn bytes(&self, id: Id) -> u64 {
+        self.exits[self.components.of[id]].bytes
+    }
+
+    /// The frames on the deepest path from any of `roots`, up to the first function at which it
+    /// `may_stop`.
+    pub(super) fn path(&self, roots: &[Id], mut may_stop: impl FnMut(Id) -> bool) -> Vec<Frame> {
         let exit = |id: Id| self.exits[self.components.of[id]];
         let mut next = roots.iter().copied().min_by_key(|&root| Reverse(exit(root).bytes));
         let mut steps = Vec::new();
-        while let Some(id) = next {
+        // Functions that call each other share their way on.
+        let mut goes_on = |id: Id| !may_stop(self.components.members[self.components.of[id]][0]);
+        while let Some(id) = next.filter(|&id| goes_on(id)) {
             let Exit { from, call, .. } = exit(id);
             steps.extend(self.route(id, from).into_iter().map(|(id, call)| (id, Some(call))));
             steps.push((from, call));
@@ -109,7 +126,13 @@ impl<'a> Depths<'a> {
         }
         let steps = steps.into_iter().map(|(id, call)| (&self.graph.nodes[id], call));
         let shown = steps.filter(|(node, call)| !node.is_choice || call.is_none());
-        shown.map(|(node, call)| self.frame(node, call)).collect()
+        let rest = next.map(|id| Frame {
+            bytes: Some(self.bytes(id)),
+            red_zone_bytes: 0,
+            is_abridged: true,
+            ..self.frame(&self.graph.nodes[id], None)
+        });
+        shown.map(|(node, call)| self.frame(node, call)).chain(rest).collect()
     }
 
     fn frame(&self, node: &Node, call: Option<Call>) -> Frame {
@@ -121,6 +144,7 @@ impl<'a> Depths<'a> {
             red_zone_bytes: if call.is_none() && node.total.is_none() { node.red_zone } else { 0 },
             is_total: node.total.is_some(),
             is_tail_call: call.is_some_and(|call| call.is_tail),
+            is_abridged: false,
         }
     }
 
@@ -147,19 +171,36 @@ impl<'a> Depths<'a> {
     }
 
     /// All that stands between `roots` and a proved bound, the nearest first.
-    pub(super) fn reasons(&self, roots: &[Id]) -> Vec<Reason> {
-        let (mut reasons, mut entered) = (Vec::new(), HashSet::new());
+    pub(super) fn obstacles(&self, roots: &[Id]) -> Vec<(ReasonKind, Id)> {
+        let (mut found, mut entered) = (Vec::new(), HashSet::new());
         for id in reachable(roots, |id| self.calls.from(id).map(|call| call.callee)) {
-            let node = &self.graph.nodes[id];
-            let members = &self.components.members[self.components.of[id]];
-            let grows = |&member: &Id| self.calls_within(member).any(|call| !call.is_tail);
-            if entered.insert(self.components.of[id]) && members.iter().any(grows) {
-                let cycle = reachable(&[id], |id| self.calls_within(id).map(|call| call.callee));
-                reasons.push(Reason::new(self.graph, ReasonKind::Recursion, id, &cycle));
+            let component = self.components.of[id];
+            if self.is_recursive[component] && entered.insert(component) {
+                found.push((ReasonKind::Recursion, id));
             }
-            reasons.extend(doubts(node).map(|kind| Reason::new(self.graph, kind, id, &[])));
+            found.extend(doubts(&self.graph.nodes[id]).map(|kind| (kind, id)));
         }
-        reasons
+        found
+    }
+
+    /// The functions that `id` can reach and be reached from, the nearest first.
+    pub(super) fn cycle(&self, id: Id) -> Vec<Id> {
+        reachable(&[id], |id| self.calls_within(id).map(|call| call.callee))
+    }
+
+    /// The verdict on each function.
+    pub(super) fn verdicts(&self) -> Vec<Verdict> {
+        let Components { of, members } = &self.components;
+        let mut verdicts = Vec::with_capacity(members.len());
+        for (members, &is_recursive) in members.iter().zip(&self.is_recursive) {
+            let own = members.iter().flat_map(|&id| doubts(&self.graph.nodes[id]));
+            let own =
+                own.chain(is_recursive.then_some(ReasonKind::Recursion)).map(ReasonKind::verdict);
+            let calls = members.iter().flat_map(|&id| self.calls.from(id));
+            let beneath = calls.filter_map(|call| verdicts.get(of[call.callee]).copied());
+            verdicts.push(own.chain(beneath).max().unwrap_or(Verdict::Bounded));
+        }
+        of.iter().map(|&component| verdicts[component]).collect()
     }
 }
 

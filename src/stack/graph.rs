@@ -1,5 +1,9 @@
 //! Functions, their frames and their calls.
 
+use std::collections::BTreeSet;
+
+use super::interrupts::Hardware;
+use super::mismatch::Mismatch;
 use super::names::{Id, Names};
 use super::verdict::ReasonKind;
 
@@ -52,6 +56,12 @@ impl Node {
 pub struct CallGraph {
     pub(super) nodes: Vec<Node>,
     pub(super) names: Names,
+    pub(super) hardware: Option<Hardware>,
+    /// The handlers in vector tables, each after its exception's number.
+    pub(super) vectors: Vec<(u16, Id)>,
+    /// The functions whose address is taken.
+    pub(super) pointed_to: BTreeSet<Id>,
+    pub(super) mismatches: Vec<Mismatch>,
 }
 
 impl CallGraph {
@@ -67,6 +77,18 @@ impl CallGraph {
     pub fn function(&mut self, name: &str) -> Function<'_> {
         let named = self.named_or_added(name);
         Function { ids: self.with_choices(named), graph: self }
+    }
+
+    /// The functions whose address is taken in decoded code or its data, by name. An indirect or
+    /// virtual call most likely leads to some of them.
+    pub fn address_taken(&self) -> Vec<String> {
+        let names: BTreeSet<_> = self.pointed_to.iter().map(|&id| self.distinct_name(id)).collect();
+        names.into_iter().collect()
+    }
+
+    /// Where `.su` and `.ci` files disagree with the code. Bounds follow the code.
+    pub fn mismatches(&self) -> &[Mismatch] {
+        &self.mismatches
     }
 
     pub(super) fn add(&mut self, node: Node) -> Id {

@@ -23,8 +23,11 @@ mod bound;
 mod components;
 mod depth;
 mod graph;
+mod interrupts;
+mod listing;
 mod lookup;
 mod macros;
+mod mismatch;
 mod names;
 #[cfg(feature = "stack")]
 mod read;
@@ -36,6 +39,9 @@ pub(crate) use annotations::split_names;
 pub use bound::{Bound, Bounds};
 pub use depth::Frame;
 pub use graph::{CallGraph, Function};
+pub use interrupts::{Handler, Interrupts, WorstCase};
+pub use listing::FunctionBound;
+pub use mismatch::Mismatch;
 #[cfg(feature = "stack")]
 pub(crate) use read::is_side_file;
 pub use reason::Reason;

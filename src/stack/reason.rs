@@ -19,7 +19,8 @@ record! {
         demangled: String => &str,
         /// The fault or the assumption, in words.
         message: String => &str,
-        /// For recursion, the symbols of all the functions that can reach each other.
+        /// For recursion, the symbols of all the functions that can reach each other. A very
+        /// long report repeats only the first few.
         cycle: Vec<String> => &[String],
         /// The macro that settles it, with capitals for what is to be filled in.
         annotation: String => &str,

@@ -74,8 +74,8 @@ impl ReasonKind {
                  its object, or the .ci file from gcc's -fcallgraph-info=su"
             }
             Self::CodeNotFollowed => {
-                "is assumed to hide no call and no stack use in instructions that could not be \
-                 followed"
+                "is assumed to hide no call and no stack use where its code could not be followed, \
+                 as in an unknown instruction or a switch to another stack"
             }
             Self::WeakOrStatic => {
                 "is assumed to be weak where it is defined, as a .ci file does not tell weak from \

@@ -1,6 +1,6 @@
 //! Files that give no bound.
 
-use vertexcost::stack::CallGraph;
+use vertexcost::stack::{CallGraph, Interrupts};
 
 use crate::fixture;
 use crate::painted::generator::Random;
@@ -15,7 +15,7 @@ fn errors_name_the_file_and_the_flag_to_add() {
     let (object, archive) = (fixture("codelet.o"), fixture("right.a"));
     for (name, bytes, cause) in [
         ("stripped.elf", &fixture("stripped.elf")[..], "stripped"),
-        ("sizeless.o", &fixture("codelet-gcc.o"), "no function has a stack size"),
+        ("sizeless.o", &fixture("codelet-i386.o"), "no function has a stack size"),
         ("cut.o", &object[..object.len() / 2], "truncated"),
         ("cut.a", &archive[..archive.len() - 100], "truncated"),
         ("empty.o", b"", "no ELF file"),
@@ -41,18 +41,29 @@ fn a_text_file_that_is_cut_short_is_refused() {
 #[test]
 fn damaged_objects_never_panic() {
     let (mut random, mut outcomes) = (Random(1), [0; 2]);
-    for name in
-        ["traps-clang.o", "traps-aarch64.o", "codelet.so", "annotated.o", "poplar-ipu.o", "right.a"]
-    {
+    for name in [
+        "traps-clang.o",
+        "traps-aarch64.o",
+        "codelet.so",
+        "annotated.o",
+        "poplar-ipu.o",
+        "right.a",
+        "traps-arm.o",
+        "traps-a32.o",
+        "traps-rv32.o",
+        "traps-zcmp.o",
+        "pitfalls-m0.o",
+        "firmware.elf",
+    ] {
         let whole = fixture(name);
-        for _ in 0..300 {
+        for _ in 0..200 {
             let mut bytes = whole.clone();
             for _ in 0..1 + random.below(12) {
                 let any = random.below(256) as u8;
                 bytes[random.below(whole.len())] = random.pick(&[0, 0xff, any]);
             }
-            let bounds =
-                CallGraph::from_files([(name, bytes)]).and_then(|graph| graph.bounds([""; 0]));
+            let bounds = CallGraph::from_files([(name, bytes)])
+                .and_then(|graph| graph.bounds_with([""; 0], &Interrupts::new()));
             outcomes[usize::from(bounds.is_ok())] += 1;
         }
     }

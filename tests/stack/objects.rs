@@ -17,6 +17,7 @@ fn every_kind_of_input_shows_the_same_obstacles() {
     for files in [
         "codelet.o",
         "codelet-aarch64.o",
+        "codelet-gcc.o",
         "codelet-gcc.o codelet-gcc.su",
         "codelet-gcc.ci codelet-gcc.o",
         "codelet-gcc.ci",
@@ -45,7 +46,6 @@ fn every_kind_of_input_shows_the_same_obstacles() {
 #[test]
 fn weak_evidence_gives_a_conditional_figure() {
     for (files, entry, kind) in [
-        ("codelet-thumb.o", "balance", CallsFromRelocations),
         ("codelet-i386.o codelet-i386.su", "sum_rows", CallsFromRelocations),
         ("codelet-i386.o codelet-i386.ci", "sum_rows", CodeNotRead),
         ("codelet-gcc.su", "sum_rows", CallsUnknown),
@@ -57,13 +57,14 @@ fn weak_evidence_gives_a_conditional_figure() {
         assert!(bound.is_within(1000, Verdict::Conditional));
         assert!(!bound.is_within(1000, Verdict::Bounded));
     }
-    assert_eq!(path(&graph("codelet-thumb.o").bound("balance").unwrap()), ["balance", "height"]);
+    let by_relocations = graph("codelet-i386.o codelet-i386.su").bound("copy").unwrap();
+    assert_eq!(path(&by_relocations), ["copy", "memcpy"]);
 }
 
 /// The least figures follow from the source and the calling convention.
 #[test]
 fn what_compilers_leave_out_on_x86_64_is_counted() {
-    for files in ["traps-clang.o", "traps-gcc.o traps-gcc.su"] {
+    for files in ["traps-clang.o", "traps-gcc.o traps-gcc.su", "traps-gcc.o"] {
         let graph = graph(files);
         assert_eq!(bytes(&graph, "empty"), 8, "{files}");
         assert!((108..=136).contains(&bytes(&graph, "red_zone")), "{files}");
@@ -76,12 +77,30 @@ fn what_compilers_leave_out_on_x86_64_is_counted() {
 #[test]
 fn pushed_argument_registers_on_arm_are_counted() {
     let bound = graph("traps-arm.o traps-arm.ci").bound("variadic").unwrap();
-    assert_eq!((bound.verdict(), bound.path()[0].bytes()), (Verdict::Conditional, Some(32)));
+    assert_eq!((bound.verdict(), bound.path()[0].bytes()), (Verdict::Bounded, Some(32)));
+}
+
+#[test]
+fn a_static_function_that_calls_itself_is_seen_in_thumb() {
+    assert_eq!(
+        reasons(&graph("codelet-thumb.o").bound("balance").unwrap()),
+        [(Recursion, "height")]
+    );
 }
 
 #[test]
 fn aliases_tail_calls_probes_tables_and_cold_parts() {
-    for files in ["traps-clang.o", "traps-aarch64.o", "traps-gcc.o traps-gcc.su"] {
+    for files in [
+        "traps-clang.o",
+        "traps-aarch64.o",
+        "traps-hardened.o",
+        "traps-gcc.o traps-gcc.su",
+        "traps-arm.o",
+        "traps-a32.o",
+        "traps-rv32.o",
+        "traps-rv64.o",
+        "traps-zcmp.o",
+    ] {
         let graph = graph(files);
         let big = bytes(&graph, "big");
         assert_eq!([bytes(&graph, "alias_of_big"), bytes(&graph, "tail")], [big, big], "{files}");
@@ -131,8 +150,8 @@ fn a_ci_file_does_not_prove_that_a_function_is_weak() {
 
 #[test]
 fn an_object_without_sizes_is_never_taken_for_zero() {
-    let bound = graph("traps-gcc.o left.o").bound("empty").unwrap();
-    assert_eq!(reasons(&bound), [(MissingSize, "empty")]);
+    let bound = graph("codelet-i386.o left.o").bound("scale").unwrap();
+    assert_eq!(reasons(&bound)[0], (MissingSize, "scale"));
     assert!(bound.reasons()[0].message().contains("-fstack-usage"));
 }
 
@@ -150,6 +169,28 @@ fn clangs_su_lines_lack_the_return_address() {
     let bytes =
         ["llvm", "gcc", "made"].map(|name| graph.bound(name).unwrap().bytes().unwrap() - 128);
     assert_eq!(bytes, [40, 32, 8]);
+}
+
+#[test]
+fn su_lines_may_have_a_column_of_symbols_and_ignore_assembly() {
+    let text = "b.c:1:5:f\tf\t8\tstatic\nb.cc:2:5:int n::g(int)\t_ZN1n1gEi\t24\tstatic\n\
+        b.c:3:5:h\t16\tstatic,ignoring_inline_asm\nb.c:4:5:i\ti\t16\tdynamic,ignoring_inline_asm";
+    let graph = CallGraph::from_files([("b.su", text)]).unwrap();
+    let bytes = ["f", "_ZN1n1gEi", "h", "i"].map(|name| graph.bound(name).unwrap().bytes());
+    assert_eq!(bytes, [Some(8 + 128), Some(24 + 128), Some(16 + 128), None]);
+}
+
+/// `sum_rows` has an array of 64 floats and calls `scale`. Small chips need helpers for those.
+#[test]
+fn machines_that_are_not_decoded_get_a_conditional_figure() {
+    for machine in ["avr", "msp430", "ppc64le", "mips"] {
+        let bound = graph(&format!("codelet-{machine}.o")).bound("sum_rows").unwrap();
+        assert!(bound.path()[0].bytes() >= Some(256), "{machine}: {bound}");
+        let is_expected = |name: &str| name.ends_with("sf3") || name.starts_with("__mspabi_");
+        let mut missing = reasons(&bound).into_iter().filter(|reason| reason.0 == MissingSize);
+        assert!(missing.all(|(_, name)| is_expected(name)), "{machine}: {bound}");
+        assert!(reasons(&bound).contains(&(CallsFromRelocations, "scale")), "{machine}: {bound}");
+    }
 }
 
 #[test]

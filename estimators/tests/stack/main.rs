@@ -47,11 +47,42 @@ fn a_limit_fails_when_exceeded_or_not_proved() {
 }
 
 #[test]
+fn a_limit_covers_interrupts() {
+    for (options, status) in [
+        ("--limit 256", 1),
+        ("--entry main --limit 256", 1),
+        ("--limit 256 --no-interrupts", 0),
+        ("--limit 800", 1),
+        ("--limit 800 --priority *=0", 0),
+    ] {
+        let run = stack("firmware.elf", options, "");
+        let complains = run.stderr.contains("the stack with interrupts needs");
+        assert_eq!((run.status, complains), (status, status == 1), "{options}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn json_has_the_worst_case_every_function_and_likely_targets() {
+    let options = "--json --all --entry dispatch --interrupt blink --exception-frame 100";
+    let report = stack("firmware.elf", options, "").json();
+    assert_eq!(report["address_taken"], json!(["blink", "report"]));
+    assert_eq!(report["worst_case"]["exception_frame_bytes"], 100);
+    assert_eq!(report["worst_case"]["handlers"][4]["name"], "blink");
+    let [first, second] = [0, 1].map(|position| &report["functions"][position]);
+    assert_eq!(json!([first["name"], first["bytes"]]), json!(["dispatch", null]));
+    assert_eq!(json!([second["name"], second["bytes"]]), json!(["UART_IRQHandler", 400]));
+}
+
+#[test]
 fn bad_usage_says_what_to_do() {
     for (options, input, advice) in [
         ("--entry ballance", "", "did you mean `balance`?"),
         ("--usage hieght=8", "", "error: unknown function `hieght`; did you mean `height`?"),
         ("--usage height", "", "F=BYTES"),
+        ("--priority scale", "", "F=N"),
+        ("--priority scale=1", "", "--interrupt"),
+        ("--interrupt *_isr", "", "unknown function `*_isr`"),
+        ("--interrupt scale", "", "--exception-frame"),
         ("--usage height=-1", "", "whole number"),
         ("--annotations -", "format = 1\n[usage]\nhieght = 8", "<stdin>:3: usage.hieght: unknown"),
         ("--annotations -", "format = 1\nworker = []", "did you mean `workers`?"),

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use object::{Object, ObjectSymbol, elf};
 
-use super::code::{self, Findings};
+use super::code::{Findings, Program};
 use super::figures::{Figures, Known};
+use super::frames;
 use super::functions::{Function, Functions};
 use super::image::{File, Image, symbol_type};
 use super::link::{Callee, Definition, Unit, base_name};
@@ -14,9 +15,12 @@ use super::notes::{self, Claim, Note};
 use super::records::{self, Record, Subject, WORKER_BIT};
 use super::relocated_calls::{Referent, possible_calls};
 use super::side_file::StatedFrame;
+use super::vectors::VectorTable;
 use super::{Input, SIZE_FLAGS, damaged};
 use crate::base::error::{Error, Result};
 use crate::stack::graph::Node;
+use crate::stack::interrupts::{Hardware, RESET};
+use crate::stack::mismatch::Mismatch;
 use crate::stack::verdict::ReasonKind;
 
 pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<'a>> {
@@ -37,7 +41,13 @@ pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<
         .collect();
     let functions = Functions::new(&file, &image, |address| recorded.contains(&address))?;
     let references = if image.is_decoded() { Vec::new() } else { possible_calls(&file, &image)? };
-    let reader = Reader { image, functions, references };
+    let program = image.is_decoded().then(|| Program::new(&image, &functions));
+    let tables = VectorTable::all_in(&file, &image, &functions);
+    let vectors = || tables.iter().flat_map(|table| &table.handlers);
+    let resets = vectors().filter(|vector| vector.0 == RESET).map(|vector| vector.1);
+    let entry = image.is_linked.then(|| file.entry() & !u64::from(image.machine == elf::EM_ARM));
+    let starts = resets.chain(entry).collect();
+    let reader = Reader { image: &image, functions: &functions, program, references, starts };
 
     let sources = file.symbols().filter(|symbol| symbol_type(symbol) == elf::STT_FILE);
     let look_up =
@@ -50,36 +60,56 @@ pub(super) fn read<'a>(input: &Input<'a>, figures: &Figures<'a>) -> Result<Unit<
     }
     reader.check_has_calls(&known)?;
 
-    // A file of clang's whose every frame is dynamic has no record at all.
-    let is_llvms = file.section_by_name(".llvm_addrsig").is_some();
-    let has_sizes = !records.is_empty() || known.iter().any(|known| known.figure.is_some());
-    let described = reader.functions.all.iter().zip(known).zip(nodes);
-    let mut definitions: Vec<_> =
-        described.map(|((function, known), node)| reader.define(function, &known, node)).collect();
-    let all_dynamic = !definitions.is_empty() && definitions.iter().all(|d| d.node.is_dynamic);
-    definitions.extend(reader.functions.ifuncs.values().map(|names| Definition {
+    let mut unit = Unit {
+        name: input.name.clone(),
+        is_linked: image.is_linked,
+        may_be_left_out: input.member.is_some() || image.is_linked,
+        has_sizes: !records.is_empty(),
+        notes,
+        hardware: hardware(&image),
+        vectors: vectors().map(|&(number, handler)| (number, reader.callee(handler))).collect(),
+        pointed_to: reader.pointers_in_data(&tables),
+        ..Unit::default()
+    };
+    for ((function, known), node) in functions.all.iter().zip(known).zip(nodes) {
+        reader.define(function, &known, node, &mut unit);
+    }
+    unit.has_sizes |= unit.definitions.iter().any(|d| d.node.own.is_some() || d.node.is_dynamic);
+    unit.definitions.extend(functions.ifuncs.values().map(|names| Definition {
         names: names.clone(),
         node: Node { own: Some(0), calls_indirectly: true, ..Node::default() },
         calls: Vec::new(),
     }));
-    Ok(Unit {
-        name: input.name.clone(),
-        is_linked: reader.image.is_linked,
-        may_be_left_out: input.member.is_some() || reader.image.is_linked,
-        has_sizes: has_sizes || (is_llvms && all_dynamic),
-        definitions,
-        notes,
-    })
+    Ok(unit)
 }
 
-struct Reader<'a> {
-    image: Image<'a>,
-    functions: Functions<'a>,
-    /// On an architecture that is not decoded, the possible calls by their place.
+/// What the processor itself puts on the stack when it takes an interrupt, where that is known.
+fn hardware(image: &Image<'_>) -> Option<Hardware> {
+    match image.machine {
+        elf::EM_ARM if image.chip.is_cortex_m => {
+            Some(Hardware::cortex_m(image.chip.has_floating_point, image.chip.is_baseline))
+        }
+        // They keep the interrupted state in registers. On AVR, the return address is all, and
+        // every frame counts one.
+        elf::EM_ARM | elf::EM_AARCH64 | elf::EM_RISCV | elf::EM_AVR => Some(Hardware::pushing(0)),
+        // The status register, beside the return address.
+        elf::EM_MSP430 => Some(Hardware::pushing(2)),
+        _ => None,
+    }
+}
+
+struct Reader<'r, 'a> {
+    image: &'r Image<'a>,
+    functions: &'r Functions<'a>,
+    /// The code, on an architecture that is decoded.
+    program: Option<Program<'r>>,
+    /// On any other, the possible calls by their place.
     references: Vec<(u64, Referent<'a>)>,
+    /// Where the program starts.
+    starts: Vec<u64>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Reader<'_, 'a> {
     fn apply(
         &self,
         record: &Record<'a>,
@@ -98,7 +128,7 @@ impl<'a> Reader<'a> {
             }
         };
         for position in positions {
-            let (node, figure) = (&mut nodes[position], &mut known[position].figure);
+            let (node, figure) = (&mut nodes[position], &mut known[position].record);
             node.is_worker |= record.is_worker;
             if record.is_total {
                 node.total = node.total.max(Some(record.bytes));
@@ -129,57 +159,81 @@ impl<'a> Reader<'a> {
         ))
     }
 
-    fn define(&self, function: &Function<'a>, known: &Known<'a>, mut node: Node) -> Definition<'a> {
-        let return_address = match self.image.machine {
-            elf::EM_X86_64 => 8,
-            elf::EM_386 => 4,
-            _ => 0,
-        };
+    fn define(
+        &self,
+        function: &Function<'a>,
+        known: &Known<'a>,
+        mut node: Node,
+        unit: &mut Unit<'a>,
+    ) {
         let section = self.image.section_at(function.start());
         node.is_worker |= section.is_some_and(|section| section.flags & WORKER_BIT != 0);
-        node.own = known.figure.map(|figure| figure.with_return_address(return_address));
-        // gcc's figure leaves out the argument registers that a variadic function pushes first.
-        if self.image.machine == elf::EM_ARM && known.figure.is_some_and(|figure| figure.is_gccs) {
-            node.own = node.own.map(|own| own.saturating_add(16));
-        }
+        node.own = frames::stated(self.image, known);
         node.is_dynamic = known.figure.is_some_and(|figure| figure.is_dynamic);
-        let calls = if self.image.is_decoded() {
-            let findings = code::examine(&self.image, &function.parts, node.own.unwrap_or(0));
-            self.take_findings(&findings, known, &mut node)
-        } else {
-            self.take_references(function, known, &mut node)
+        let calls = match &self.program {
+            Some(program) => {
+                let mut findings = program.examine(&function.parts, node.own.unwrap_or(0));
+                // These return to the case that they pick, which their callers have followed.
+                findings.returns_oddly &= !function.names[0].text.starts_with("__gnu_thumb1_case_");
+                let is_start = self.starts.contains(&function.start());
+                let is_proved = frames::is_proved(self.image, &findings, is_start);
+                frames::settle(&mut node, self.image, known, &findings, is_proved);
+                let calls = self.calls(program, &findings);
+                if is_proved {
+                    unit.mismatches.extend(self.mismatch(function, known, &findings, &calls));
+                }
+                unit.pointed_to.extend(findings.addresses.iter().map(|&to| self.callee(to)));
+                calls
+            }
+            None => self.take_references(function, known, &mut node),
         };
-        Definition { names: function.names.clone(), node, calls }
+        unit.definitions.push(Definition { names: function.names.clone(), node, calls });
     }
 
-    /// The code can only raise the compiler's figure. It does not stand in for a missing one.
-    fn take_findings(
+    /// A weak function and its replacement both have entries, so one that agrees is enough.
+    fn mismatch(
         &self,
-        findings: &Findings,
+        function: &Function<'_>,
         known: &Known<'_>,
-        node: &mut Node,
-    ) -> Vec<(Callee<'a>, bool)> {
-        node.own = node.own.map(|own| own.max(findings.depth));
-        node.red_zone = findings.reach.saturating_sub(node.own.unwrap_or(findings.depth));
-        node.is_dynamic |= findings.is_dynamic;
-        node.calls_indirectly = findings.calls_indirectly;
-        let is_complete = known.figure.is_some_and(|figure| figure.is_gccs);
-        if findings.has_unknown_code || (findings.loses_stack_pointer && !is_complete) {
-            node.assumptions.push(ReasonKind::CodeNotFollowed);
-        }
+        findings: &Findings,
+        calls: &[(Callee<'a>, bool)],
+    ) -> Option<Mismatch> {
+        let (first, _) = known.sources.first()?;
+        let names = |(callee, _): &(Callee<'a>, bool)| match *callee {
+            Callee::Own(own) => {
+                Some(self.functions.all[own].names.iter().map(|n| n.text).collect())
+            }
+            Callee::Name(name) | Callee::Lazy(name) => Some(vec![name]),
+            _ => None,
+        };
+        let callees: Vec<_> = calls.iter().filter_map(names).collect();
+        let differences = known.sources.iter().map(|(file, entry)| {
+            frames::disagreement(self.image, entry, findings, file.has_calls.then_some(&callees))
+        });
+        let differences: Vec<_> = differences.collect::<Option<_>>()?;
+        Some(Mismatch::new(first.name, function.names[0].text, &differences[0]))
+    }
 
+    fn callee(&self, address: u64) -> Callee<'a> {
+        match (self.functions.starting_at(address), self.image.import_at(address)) {
+            (Some(own), _) => Callee::Own(own),
+            (_, Some(name)) => Callee::Name(name),
+            _ => Callee::Nameless(self.functions.describe(address)),
+        }
+    }
+
+    fn calls(&self, program: &Program<'_>, findings: &Findings) -> Vec<(Callee<'a>, bool)> {
         let mut calls = Vec::new();
         for call in &findings.calls {
-            let through_plt = code::plt_target(&self.image, call.target);
-            let target = through_plt.unwrap_or(call.target);
-            let callee = match (self.functions.starting_at(target), self.image.import_at(target)) {
-                (Some(own), _) => Callee::Own(own),
-                (_, Some(name)) if through_plt.is_some() && self.image.binds_lazily => {
+            let through_plt = program.plt_target(call.target);
+            let callee = match self.callee(through_plt.unwrap_or(call.target)) {
+                Callee::Name(name) if through_plt.is_some() && self.image.binds_lazily => {
                     Callee::Lazy(name)
                 }
-                (_, Some(name)) => Callee::Name(name),
-                _ if call.is_past_end && self.is_gap(target) => continue,
-                _ => Callee::Nameless(self.functions.describe(target)),
+                Callee::Nameless(_) if call.is_past_end && self.is_gap(program, call.target) => {
+                    continue;
+                }
+                callee => callee,
             };
             calls.push((callee, call.is_tail));
         }
@@ -187,10 +241,32 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether there is nothing but padding from `address` to the next function.
-    fn is_gap(&self, address: u64) -> bool {
-        let later = self.functions.starting_in(address..u64::MAX).next();
-        let end = later.map_or(u64::MAX, |next| self.functions.all[next].start());
-        code::is_padding(&self.image, address..end)
+    fn is_gap(&self, program: &Program<'_>, address: u64) -> bool {
+        program.is_padding(address..self.functions.between_starts(address).end)
+    }
+
+    /// The functions whose addresses are in variables, constants and tables of virtual functions.
+    fn pointers_in_data(&self, vector_tables: &[VectorTable]) -> Vec<Callee<'a>> {
+        const FOR_TOOLS: [&str; 9] =
+            [".eh_frame", ".ARM.ex", ".dyn", ".rel", ".got.plt", ".gnu", ".note", ".hash", ".gcc"];
+        let Some(program) = &self.program else { return Vec::new() };
+        let is_data = |place: u64| {
+            let before = self.functions.starting_in(0..place.saturating_add(1)).last();
+            let in_function =
+                before.is_some_and(|f| self.functions.all[f].parts[0].contains(&place));
+            let table = vector_tables.partition_point(|table| table.addresses.end <= place);
+            !in_function && !vector_tables.get(table).is_some_and(|t| t.addresses.contains(&place))
+        };
+        let sections = self.image.sections().iter();
+        let sections =
+            sections.filter(|s| !FOR_TOOLS.iter().any(|start| s.name.starts_with(start)));
+        let places = sections.flat_map(|s| (s.address..s.end()).step_by(self.image.word));
+        let pointers = places.filter_map(|place| {
+            let word = self.image.word_at(place).filter(|&word| word != 0)?;
+            (program.is_function_pointer(word) && is_data(place)).then_some(word)
+        });
+        let is_arm = self.image.machine == elf::EM_ARM;
+        pointers.map(|word| self.callee(word & !u64::from(is_arm))).collect()
     }
 
     fn take_references(

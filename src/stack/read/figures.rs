@@ -49,6 +49,10 @@ pub(super) struct Figures<'a> {
 #[derive(Default)]
 pub(super) struct Known<'a> {
     pub(super) figure: Option<StatedFrame>,
+    /// The figure in the object itself.
+    pub(super) record: Option<StatedFrame>,
+    /// The entries that name its very symbol, each with its file.
+    pub(super) sources: Vec<(&'a SideFile<'a>, &'a Entry<'a>)>,
     /// Its entries in `.ci` files.
     pub(super) graphs: Vec<&'a Entry<'a>>,
 }
@@ -136,18 +140,22 @@ impl<'a> Figures<'a> {
                     found.retain(is_own);
                 }
                 found.iter().for_each(|&(file, _)| self.is_used[file].set(true));
-                entries.extend(found.into_iter().map(|(_, entry)| entry));
+                entries.extend(found);
             }
             entries
         };
         let worst =
-            |entries: &[&Entry<'_>]| StatedFrame::worst(entries.iter().filter_map(|e| e.figure));
+            |entries: &[Found<'_>]| StatedFrame::worst(entries.iter().filter_map(|e| e.1.figure));
         let graphs = search(&|index, name| index.graphs.get(name));
         let mut usages = search(&|index, name| index.usages.get(&unnumbered(name)));
+        let sources = graphs.iter().chain(&usages).map(|&(file, entry)| (&self.files[file], entry));
+        let sources = sources.collect();
         if usages.is_empty() && indexes.iter().any(|index| !index.signatures.is_empty()) {
             usages = search(&|index, name| index.by_signature(name));
         }
-        Known { figure: worst(&graphs).or_else(|| worst(&usages)), graphs }
+        let figure = worst(&graphs).or_else(|| worst(&usages));
+        let graphs = graphs.into_iter().map(|(_, entry)| entry).collect();
+        Known { figure, record: None, sources, graphs }
     }
 
     /// The size from the `.su` file beside a `.ci` file that was written without sizes.

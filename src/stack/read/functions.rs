@@ -1,6 +1,6 @@
 //! The functions of an ELF file, from its symbols.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use object::{Object, ObjectSymbol, SymbolFlags, elf};
@@ -46,15 +46,17 @@ impl<'a> Functions<'a> {
         }
         let (mut by_start, mut ifuncs) =
             (BTreeMap::<u64, (Vec<Name<'a>>, u64)>::new(), BTreeMap::<_, Vec<_>>::new());
-        let mut source = "";
+        let (mut source, mut variables) = ("", BTreeSet::new());
         for symbol in file.symbols() {
             let kind = symbol_type(&symbol);
             if kind == elf::STT_FILE {
                 source = symbol.name().unwrap_or_default();
             }
             let Some(start) = image.address_of(&symbol) else { continue };
+            variables.extend((kind == elf::STT_OBJECT).then_some(start));
             // Assembly often leaves out the type.
-            let is_entry = kind == elf::STT_NOTYPE && (symbol.is_global() || has_record(start));
+            let is_label = kind == elf::STT_NOTYPE && image.data_end(start).is_none();
+            let is_entry = is_label && (symbol.is_global() || has_record(start));
             let in_code = image.section_at(start).is_some_and(|section| section.is_code());
             if !in_code || !(is_entry || kind == elf::STT_FUNC || is_ifunc(&symbol)) {
                 continue;
@@ -93,6 +95,8 @@ impl<'a> Functions<'a> {
             best_first(&mut names);
             let section_end = image.section_at(start).map_or(start, |section| section.end());
             let next_start = left.peek().map_or(u64::MAX, |next| next.0);
+            let next_variable = variables.range(start..).find(|&&next| next > start);
+            let next_start = next_variable.map_or(next_start, |&next| next.min(next_start));
             let end = if size == 0 { next_start } else { start.saturating_add(size) };
             let own = start..end.min(section_end);
             all.push(Function { names, parts: vec![own] });
@@ -109,6 +113,13 @@ impl<'a> Functions<'a> {
     pub(super) fn starting_in(&self, addresses: Range<u64>) -> Range<usize> {
         let before = |address| self.all.partition_point(|function| function.start() < address);
         before(addresses.start)..before(addresses.end)
+    }
+
+    /// From the last start at or before `address` to the first after it.
+    pub(super) fn between_starts(&self, address: u64) -> Range<u64> {
+        let after = self.all.partition_point(|function| function.start() <= address);
+        let start = self.all[..after].last().map_or(0, Function::start);
+        start..self.all.get(after).map_or(u64::MAX, Function::start)
     }
 
     /// A name for an address where no function starts.
@@ -131,9 +142,8 @@ fn best_first(names: &mut [Name<'_>]) {
 
 /// Assembly may have a few entries into one body, but decoding must stay linear in the file.
 fn check_overlap(functions: &[Function<'_>], image: &Image<'_>) -> Result<()> {
-    let loaded: u64 = image.sections().iter().map(|section| section.end() - section.address).sum();
     let claimed = functions.iter().map(|function| function.parts[0].end - function.start());
-    if claimed.fold(0, u64::saturating_add) > 8 * loaded {
+    if claimed.fold(0, u64::saturating_add) > 8 * image.loaded_bytes() {
         return Err(damaged("its functions overlap"));
     }
     Ok(())

@@ -7,6 +7,8 @@ use super::notes::{Claim, Note};
 use crate::base::demangle::demangled;
 use crate::stack::annotations::split_names;
 use crate::stack::graph::{Call, CallGraph, Node};
+use crate::stack::interrupts::Hardware;
+use crate::stack::mismatch::Mismatch;
 use crate::stack::names::Id;
 use crate::stack::verdict::ReasonKind;
 
@@ -61,6 +63,12 @@ pub(super) struct Unit<'a> {
     pub(super) has_sizes: bool,
     pub(super) definitions: Vec<Definition<'a>>,
     pub(super) notes: Vec<Note<'a>>,
+    pub(super) hardware: Option<Hardware>,
+    /// The handlers in its vector tables, each after its exception's number.
+    pub(super) vectors: Vec<(u16, Callee<'a>)>,
+    /// What it takes the address of, which may be variables of other files too.
+    pub(super) pointed_to: Vec<Callee<'a>>,
+    pub(super) mismatches: Vec<Mismatch>,
 }
 
 /// A name under which a function is defined.
@@ -113,6 +121,7 @@ impl<'a> Linker<'a> {
             for (definition, caller) in unit.definitions.iter().zip(ids.clone()) {
                 self.add_calls(definition, caller, ids);
             }
+            self.add_whole_program_facts(unit, ids);
         }
         // Lists of callees come first, since they can bring in names that other notes are about.
         for lists in [true, false] {
@@ -133,10 +142,29 @@ impl<'a> Linker<'a> {
         self.graph
     }
 
+    fn add_whole_program_facts(&mut self, unit: &Unit<'_>, ids: &Range<Id>) {
+        self.graph.hardware = self.graph.hardware.max(unit.hardware);
+        self.graph.mismatches.extend_from_slice(&unit.mismatches);
+        for (number, handler) in &unit.vectors {
+            let handlers = self.resolve(handler, None, ids);
+            self.graph.vectors.extend(handlers.into_iter().map(|id| (*number, id)));
+        }
+        for callee in &unit.pointed_to {
+            let id = match *callee {
+                Callee::Own(position) => Some(ids.start + position),
+                Callee::Name(name) if self.defined.contains_key(name) => {
+                    self.linked.get(name).copied()
+                }
+                _ => None,
+            };
+            self.graph.pointed_to.extend(id);
+        }
+    }
+
     fn add_calls(&mut self, definition: &Definition<'_>, caller: Id, ids: &Range<Id>) {
         let (mut calls, mut is_lazy) = (Vec::new(), false);
         for &(ref callee, is_tail) in &definition.calls {
-            for id in self.resolve(callee, definition.names[0], ids) {
+            for id in self.resolve(callee, definition.names[0].source, ids) {
                 // A function from elsewhere needs a stated total, which must cover its binding.
                 is_lazy |= matches!(callee, Callee::Lazy(_)) && self.graph.nodes[id].own.is_some();
                 calls.push(Call { callee: id, is_tail });
@@ -192,7 +220,8 @@ impl<'a> Linker<'a> {
         all[before(ids.start)..before(ids.end)].iter()
     }
 
-    fn resolve(&mut self, callee: &Callee<'_>, caller: Name<'_>, ids: &Range<Id>) -> Vec<Id> {
+    /// `source` is that of the caller, if it is static.
+    fn resolve(&mut self, callee: &Callee<'_>, source: Option<&str>, ids: &Range<Id>) -> Vec<Id> {
         let name = match *callee {
             Callee::Own(position) => return vec![ids.start + position],
             Callee::OwnOrStrong(position, name) => {
@@ -205,7 +234,7 @@ impl<'a> Linker<'a> {
             Callee::Nameless(ref name) => return vec![self.linked(name)],
             Callee::Name(name) | Callee::Lazy(name) | Callee::Visible(name) => name,
         };
-        let is_meant = |defined: &&Defined<'_>| match (callee, caller.source, defined.name.source) {
+        let is_meant = |defined: &&Defined<'_>| match (callee, source, defined.name.source) {
             _ if defined.name.binding != Binding::Local => false,
             (Callee::Visible(_), Some(ours), Some(theirs)) => ours == theirs,
             (Callee::Visible(_), ..) => true,

@@ -1,8 +1,10 @@
 //! Builds a call graph from what compilers write.
 
+mod chip;
 mod code;
 mod elf;
 mod figures;
+mod frames;
 mod functions;
 mod image;
 mod link;
@@ -11,6 +13,7 @@ mod records;
 mod relocated_calls;
 mod relocations;
 mod side_file;
+mod vectors;
 
 use std::path::Path;
 
@@ -44,7 +47,7 @@ impl CallGraph {
     /// ```
     ///
     /// # Errors
-    /// If a file is damaged, stripped or of another kind, or no file gives a size.
+    /// If a file is damaged, stripped or of another kind, or no function has a known size.
     pub fn from_files(
         files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>,
     ) -> Result<Self> {

@@ -32,7 +32,8 @@ pub(super) struct Record<'a> {
 
 pub(super) fn read<'a>(file: &File<'a>, image: &Image<'a>) -> Result<Vec<Record<'a>>> {
     let endian = if file.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
-    let pointer_bytes = if file.is_64() { 8 } else { 4 };
+    let is_small = matches!(image.machine, object::elf::EM_AVR | object::elf::EM_MSP430);
+    let pointer_bytes = if is_small { 2 } else { image.word as u8 };
     let mut records = Vec::new();
     for section in file.sections() {
         let Some(suffix) = section.name().unwrap_or_default().strip_prefix(".stack_sizes") else {

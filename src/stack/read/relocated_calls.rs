@@ -1,11 +1,10 @@
 //! Calls as relocations show them, where the instructions are not decoded.
 
-use object::elf::{self, Machine};
-use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
+use object::{Object, ObjectSection, ObjectSymbol, SectionKind, elf};
 
 use super::damaged;
 use super::image::{File, Image, is_looked_up, symbol_of, symbol_type};
-use super::relocations::number;
+use super::relocations::{is_branch, number};
 use crate::base::error::Result;
 
 /// What a relocation in code refers to.
@@ -28,9 +27,8 @@ pub(super) fn possible_calls<'a>(
             let Some(symbol) = symbol_of(file, &relocation)? else { continue };
             let name = symbol.name().map_err(damaged)?;
             let is_branch = is_branch(image.machine, number(&relocation));
-            // Their bytes are part of the caller's figure.
-            let is_prologue =
-                name.starts_with("__riscv_save_") || name.starts_with("__riscv_restore_");
+            // A prologue finds the program's data by these.
+            let is_prologue = matches!(name, ".TOC." | "_gp_disp" | "__gnu_local_gp" | "_gp");
             let kind = symbol_type(&symbol);
             if is_branch == Some(false)
                 || is_prologue
@@ -51,28 +49,4 @@ pub(super) fn possible_calls<'a>(
     }
     calls.sort_by_key(|&(place, _)| place);
     Ok(calls)
-}
-
-/// `None` where the types are not known. Any mention of a function then counts as a call, which
-/// also finds the workers that IPU code starts by their address.
-fn is_branch(machine: Machine, kind: elf::RelocationType) -> Option<bool> {
-    use elf::*;
-    let branches: &[RelocationType] = match machine {
-        _ if kind.0 == 0 => &[],
-        EM_ARM => &[
-            R_ARM_PC24,
-            R_ARM_THM_PC22,
-            R_ARM_PLT32,
-            R_ARM_CALL,
-            R_ARM_JUMP24,
-            R_ARM_THM_JUMP24,
-            R_ARM_THM_JUMP19,
-            R_ARM_THM_PC11,
-            R_ARM_THM_PC9,
-        ],
-        EM_RISCV => &[R_RISCV_JAL, R_RISCV_CALL, R_RISCV_CALL_PLT, R_RISCV_RVC_JUMP],
-        EM_386 => &[R_386_PC32, R_386_PLT32],
-        _ => return None,
-    };
-    Some(branches.contains(&kind))
 }

@@ -125,10 +125,15 @@ fn syntax(message: String) -> Error {
 }
 
 /// `FILE:LINE:COLUMN:NAME` from gcc or `FILE:LINE:NAME` from clang, the bytes and a qualifier.
+/// Newer compilers put the symbol in a column of its own before the bytes.
 fn usage_line(line: &str) -> Option<Entry<'_>> {
     let (rest, qualifier) = line.rsplit_once(char::is_whitespace)?;
     let (place, bytes) = rest.trim_end().rsplit_once(char::is_whitespace)?;
     let place = place.trim_end();
+    let (place, symbol) = match place.rsplit_once('\t') {
+        Some((place, symbol)) => (place.trim_end(), Some(symbol.trim_start_matches('*'))),
+        None => (place, None),
+    };
     let after_number = |text| {
         let (number, rest) = str::split_once(text, ':')?;
         number.parse::<u64>().ok().map(|_| rest)
@@ -140,7 +145,7 @@ fn usage_line(line: &str) -> Option<Entry<'_>> {
     let (source, rest) = located.or_else(|| place.rsplit_once(':'))?;
     let name = after_number(rest);
     let figure = Some(figure(bytes, qualifier, name.is_some())?);
-    let name = name.unwrap_or(rest);
+    let name = symbol.or(name).unwrap_or(rest);
     Some(Entry {
         name,
         source,
@@ -152,7 +157,7 @@ fn usage_line(line: &str) -> Option<Entry<'_>> {
 }
 
 fn figure(bytes: &str, qualifier: &str, is_gccs: bool) -> Option<StatedFrame> {
-    let is_dynamic = match qualifier {
+    let is_dynamic = match qualifier.trim_end_matches(",ignoring_inline_asm") {
         "static" | "dynamic,bounded" => false,
         "dynamic" => true,
         _ => return None,

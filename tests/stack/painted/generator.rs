@@ -22,7 +22,7 @@ pub(crate) struct Program {
     pub(crate) may_be_unbounded: bool,
 }
 
-const PRELUDE: &str = r#"#include <stdarg.h>
+pub(crate) const PRELUDE: &str = r#"#include <stdarg.h>
 #include "stack_size_defs.h"
 #define KEEP __attribute__((noinline))
 #define FILL(a, n) for (long i = 0; i < (n); i++) a[i] = x + i
@@ -60,27 +60,35 @@ impl Function {
     }
 }
 
+/// A whole program, with an `entry`.
 pub(crate) fn program(random: &mut Random) -> Program {
     let halt = "__attribute__((noreturn)) void halt(long, ...);\n";
-    let mut program = Program {
-        sources: [halt, RUN_TIME].map(|text| PRELUDE.to_owned() + text),
-        may_be_unbounded: false,
-    };
+    let mut program = functions(random, "", &[]);
+    for (source, start) in program.sources.iter_mut().zip([halt, RUN_TIME]) {
+        source.insert_str(0, &(PRELUDE.to_owned() + start));
+    }
+    program
+}
+
+/// Functions whose names start with `prefix`, so that several programs can share their files.
+/// They also use some of the statements in `extras`.
+pub(crate) fn functions(random: &mut Random, prefix: &str, extras: &[&str]) -> Program {
+    let mut program = Program { sources: Default::default(), may_be_unbounded: false };
     let (mut functions, count) = (Vec::<Function>::new(), 4 + random.below(7));
     for index in 0..count {
         let is_entry = index == count - 1;
         let (file, is_static) = (random.below(2), !is_entry && random.below(3) == 0);
         let statics = functions.iter().filter(|f| f.is_static && f.file == file).count();
         let name = match (is_entry, is_static) {
-            (true, _) => "entry".to_owned(),
+            (true, _) => format!("{prefix}entry"),
             // Both files use these names.
-            (_, true) => format!("helper{statics}"),
-            _ => format!("f{index}"),
+            (_, true) => format!("{prefix}helper{statics}"),
+            _ => format!("{prefix}f{index}"),
         };
         let parameters = if is_entry { Default::default() } else { parameters(random) };
         let function = Function { name, file, is_static, parameters };
         let visible: Vec<_> = functions.iter().filter(|f| !f.is_static || f.file == file).collect();
-        define(&function, &visible, random, &mut program);
+        define(&function, &visible, extras, random, &mut program);
         functions.push(function);
     }
     program
@@ -97,7 +105,13 @@ fn parameters(random: &mut Random) -> (String, String) {
     }
 }
 
-fn define(function: &Function, visible: &[&Function], random: &mut Random, program: &mut Program) {
+fn define(
+    function: &Function,
+    visible: &[&Function],
+    extras: &[&str],
+    random: &mut Random,
+    program: &mut Program,
+) {
     let Function { name, file, is_static, parameters: (parameters, _) } = function;
     let mut body = "  long r = x;\n".to_owned();
     for index in 0..parameters.matches("long p").count() {
@@ -111,7 +125,10 @@ fn define(function: &Function, visible: &[&Function], random: &mut Random, progr
     for _ in 0..random.below(3) {
         body += &local(random, program);
     }
-    let calls = if name == "entry" { 3 } else { random.below(3) };
+    for _ in 0..if extras.is_empty() { 0 } else { random.below(3) } {
+        body += &format!("  {{ {} }}\n", random.pick(extras));
+    }
+    let calls = if name.ends_with("entry") { 3 } else { random.below(3) };
     let (mut after, mut result) = (String::new(), "r".to_owned());
     for _ in 0..if visible.is_empty() { 0 } else { calls } {
         // Recent functions make deep chains.
@@ -154,7 +171,7 @@ fn define(function: &Function, visible: &[&Function], random: &mut Random, progr
     let [own, other] = program.sources.get_disjoint_mut([*file, 1 - file]).unwrap();
     match random.below(7) {
         _ if *is_static => return *own += &format!("static {}", definition(&head)),
-        _ if name == "entry" => *own += &definition(&head),
+        _ if name.ends_with("entry") => *own += &definition(&head),
         0 if after.is_empty() => {
             let real = format!("{name}_real");
             *own += &format!("{head};\n{}", definition(&function.head(&real)));

@@ -1,12 +1,13 @@
 //! Bounds against the stack that generated programs really use. Run by `.ci/compare/stack.sh`.
 
+pub(crate) mod embedded;
 pub(crate) mod generator;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use vertexcost::file::read_call_graph;
-use vertexcost::stack::Verdict;
+use vertexcost::stack::{CallGraph, Verdict};
 
 use self::generator::{Random, program};
 use crate::tools::{HEADER_FOLDER, run};
@@ -45,11 +46,25 @@ fn aarch64() {
 /// By how much the bound from some inputs exceeded the use, if there was a bound.
 type Outcome = (String, Result<Option<u64>, String>);
 
+fn program_count(usual: u64) -> u64 {
+    std::env::var("STACK_PROGRAMS").map_or(usual, |count| count.parse().unwrap())
+}
+
 fn compare(machine: &Machine) {
-    let count: u64 = std::env::var("STACK_PROGRAMS").map_or(12, |count| count.parse().unwrap());
+    judge(machine.gcc, 136, program_count(12), |seeds| try_programs(machine, seeds));
+}
+
+/// Shares `count` seeds among threads, and sums up what comes of them.
+fn judge(
+    title: &str,
+    greatest_median: u64,
+    count: u64,
+    attempt: impl Fn(Vec<u64>) -> Vec<Outcome> + Sync,
+) {
     let threads = std::thread::available_parallelism().unwrap().get();
     let outcomes: Vec<Outcome> = std::thread::scope(|scope| {
-        let share = |first| move || try_programs(machine, (first as u64..count).step_by(threads));
+        let attempt = &attempt;
+        let share = |first| move || attempt((first as u64..count).step_by(threads).collect());
         let workers: Vec<_> = (0..threads).map(|first| scope.spawn(share(first))).collect();
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
@@ -62,21 +77,22 @@ fn compare(machine: &Machine) {
             Err(fault) => faults.push(fault),
         }
     }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
     for (inputs, (excesses, others)) in &mut results {
         excesses.sort_unstable();
         let [median, high, most] = [50, 90, 100].map(|p| excesses[(excesses.len() - 1) * p / 100]);
         println!(
-            "{inputs}: {} bounded, {others} not; excess: median {median}, 90th percentile {high}, most {most}",
+            "{title}, {inputs}: {} bounded, {others} not; excess: median {median}, 90th percentile {high}, most {most}",
             excesses.len()
         );
-        if median > 136 {
+        if median > greatest_median {
             faults.push(format!("{inputs}: the median excess is {median}"));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-fn try_programs(machine: &Machine, seeds: impl Iterator<Item = u64>) -> Vec<Outcome> {
+fn try_programs(machine: &Machine, seeds: Vec<u64>) -> Vec<Outcome> {
     let folder = tempfile::tempdir().unwrap();
     let (folder, mut outcomes) = (folder.path(), Vec::new());
     run(folder, &format!("{} -O2 -ffreestanding -c {HARNESS}", machine.gcc));
@@ -101,7 +117,9 @@ fn try_programs(machine: &Machine, seeds: impl Iterator<Item = u64>) -> Vec<Outc
             let may_be_unbounded = program.may_be_unbounded || spills_callees;
             for files in inputs {
                 let placed = |fault| format!("seed {seed}, {build}, {files}: {fault}");
-                let outcome = excess(folder, files, may_be_unbounded, used).map_err(placed);
+                let outcome = read(folder, files)
+                    .and_then(|graph| excess(&graph, "entry", may_be_unbounded, used))
+                    .map_err(placed);
                 outcomes.push((format!("{compiler}: {files}"), outcome));
             }
         }
@@ -114,20 +132,23 @@ fn toolchain(machine: &Machine, compiler: &str) -> (String, &'static [&'static s
     match compiler {
         "gcc" => (
             format!("{} -fstack-usage -fcallgraph-info=su", machine.gcc),
-            &["a.o a.su b.o b.su", "a.o a.ci b.o b.ci", "program a.su b.su"],
+            &["a.o a.su b.o b.su", "a.o a.ci b.o b.ci", "program a.su b.su", "program"],
         ),
         _ => (format!("{} -fstack-size-section", machine.clang), &["a.o b.o", "program"]),
     }
 }
 
+fn read(folder: &Path, files: &str) -> Result<CallGraph, String> {
+    read_call_graph(files.split(' ').map(|file| folder.join(file))).map_err(|e| e.to_string())
+}
+
 fn excess(
-    folder: &Path,
-    files: &str,
+    graph: &CallGraph,
+    entry: &str,
     may_be_unbounded: bool,
     used: u64,
 ) -> Result<Option<u64>, String> {
-    let graph = read_call_graph(files.split(' ').map(|file| folder.join(file)));
-    let bound = graph.and_then(|graph| graph.bound("entry")).map_err(|error| error.to_string())?;
+    let bound = graph.bound(entry).map_err(|error| error.to_string())?;
     match (bound.verdict(), bound.bytes()) {
         (Verdict::Bounded, Some(bytes)) if bytes >= used => Ok(Some(bytes - used)),
         (Verdict::Unbounded, _) if may_be_unbounded => Ok(None),

@@ -18,12 +18,18 @@ pub(super) const CONVENTION: Convention = Convention {
     alignment: 16,
     red_zone: 0,
     has_code_relative_tables: true,
+    word: 8,
+    link: None,
 };
 
 pub(super) fn lift(bytes: &[u8], start: u64, image: &Image<'_>, lifted: &mut Vec<Instruction>) {
     let decoder = InstDecoder::default();
     for (word, address) in bytes.as_chunks::<4>().0.iter().zip((start..).step_by(4)) {
         lifted.push(match decoder.decode(&mut U8Reader::new(word)) {
+            // Barriers do nothing here, and -mharden-sls puts them where nothing runs.
+            _ if u32::from_le_bytes(*word) & 0xffff_f01f == 0xd503_301f => {
+                Instruction::new(address, Flow::Padding)
+            }
             Ok(decoded) => Lifter { decoded, address, relocated: image.operand(address) }.lift(),
             Err(_) => unknown(u32::from_le_bytes(*word), address),
         });
@@ -166,7 +172,7 @@ impl Lifter {
             },
             _ if !is_whole(first) => return None,
             (Opcode::ADR, _) => Expression::number(self.target(self.address)),
-            (Opcode::ADRP, _) => Expression::number(self.target(self.address) & !PAGE_OFFSET),
+            (Opcode::ADRP, _) => Expression::Place(self.target(self.address) & !PAGE_OFFSET),
             (Opcode::ORR, Operand::Register(_, 31)) => match immediate(third) {
                 Some(value) => Expression::number(value),
                 None => Expression::offset(unshifted(third)?, 0),

@@ -4,65 +4,73 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::instruction::{Convention, Expression, Flow, Instruction, Register, Sum};
-use super::{aarch64, x86};
-use crate::stack::read::image::Image;
-
-/// Data that lists places in the function: addresses, or 32-bit distances from its own start.
-pub(super) struct Table {
-    pub(super) address: u64,
-    pub(super) entry_bytes: usize,
-    pub(super) targets: Vec<usize>,
-}
+use super::program::Program;
+use super::tables::{Table, TableStarts};
 
 pub(super) struct Body<'a> {
-    pub(super) image: &'a Image<'a>,
+    pub(super) program: &'a Program<'a>,
     pub(super) convention: &'static Convention,
     /// In the order of their addresses. Each part ends in a jump to the address after it.
     pub(super) instructions: Vec<Instruction>,
-    pub(super) parts: Vec<Range<u64>>,
+    /// The function's own code.
+    pub(super) parts: &'a [Range<u64>],
     pub(super) entry: usize,
     /// In the order of their addresses.
     pub(super) tables: Vec<Table>,
     /// For each instruction, whether a jump or a table leads to it.
     pub(super) is_target: Vec<bool>,
+    /// The addresses that the code works out from its own.
+    places: BTreeSet<u64>,
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(image: &'a Image<'a>, parts: &[Range<u64>]) -> Self {
-        let is_x86 = image.machine == object::elf::EM_X86_64;
-        let (start, mut parts) = (parts[0].start, parts.to_vec());
-        parts.sort_by_key(|part| part.start);
+    /// The code at `parts` alone.
+    pub(super) fn plain(program: &'a Program<'a>, parts: &'a [Range<u64>]) -> Self {
+        Self::new(program, parts, &[], &TableStarts::new())
+    }
+
+    /// `borrowed` is code of other functions that this one runs in its own frame.
+    pub(super) fn new(
+        program: &'a Program<'a>,
+        parts: &'a [Range<u64>],
+        borrowed: &[Range<u64>],
+        table_starts: &TableStarts,
+    ) -> Self {
+        let mut all: Vec<_> = parts.iter().chain(borrowed).collect();
+        all.sort_by_key(|part| part.start);
         let (mut instructions, mut entry) = (Vec::new(), 0);
-        for part in &parts {
-            if part.start == start {
+        for part in all {
+            if part.start == parts[0].start {
                 entry = instructions.len();
             }
-            let bytes = image.bytes_at(part.start);
-            let bytes = &bytes[..bytes.len().min((part.end - part.start) as usize)];
-            match is_x86 {
-                true => x86::lift(bytes, part.start, &mut instructions),
-                false => aarch64::lift(bytes, part.start, image, &mut instructions),
-            }
+            program.lift(part.clone(), &mut instructions);
             // Assembly may run on into the next function. Compiled code ends in a call or
             // a trap only if that does not return.
             let last = instructions.iter().rfind(|last| !matches!(last.flow, Flow::Padding));
-            let flow = match last.map(|last| last.flow) {
-                Some(Flow::Next | Flow::Branch(_)) => Flow::Jump(Expression::number(part.end)),
-                _ => Flow::Stop,
+            let runs_on = match last.map(|last| last.flow) {
+                Some(Flow::Next | Flow::Branch(_)) => true,
+                Some(Flow::Call(_) | Flow::Trap) => borrowed.contains(part),
+                _ => false,
             };
+            let flow = if runs_on { Flow::Jump(Expression::number(part.end)) } else { Flow::Stop };
             instructions.push(Instruction::new(part.end - 1, flow));
         }
+        let places = instructions.iter().filter_map(|instruction| match instruction.result {
+            Some((_, Expression::Place(address))) => Some(address),
+            _ => None,
+        });
         let mut body = Self {
-            image,
-            convention: if is_x86 { &x86::CONVENTION } else { &aarch64::CONVENTION },
+            program,
+            convention: program.convention,
             is_target: vec![false; instructions.len()],
+            places: places.collect(),
             instructions,
             parts,
             entry,
             tables: Vec::new(),
         };
         body.fold_probe_loops();
-        body.find_tables();
+        body.tables = body.find_tables(table_starts);
         let jumps = body.instructions.iter().filter_map(|jump| body.position(direct_target(jump)?));
         let cases = body.tables.iter().flat_map(|table| table.targets.iter().copied());
         for position in jumps.chain(cases).chain([entry]).collect::<Vec<_>>() {
@@ -71,10 +79,30 @@ impl<'a> Body<'a> {
         body
     }
 
-    /// The instruction that starts at `address`.
+    /// The instruction that a jump to `address` leads to.
     pub(super) fn position(&self, address: u64) -> Option<usize> {
+        let address = self.convention.landing(address);
         let position = self.instructions.partition_point(|other| other.address < address);
         self.instructions.get(position).filter(|found| found.address == address).map(|_| position)
+    }
+
+    /// The same, if that is code other than the entry.
+    pub(super) fn label(&self, address: u64) -> Option<usize> {
+        let is_code = |position: usize| !matches!(self.instructions[position].flow, Flow::Data);
+        self.position(address).filter(|&position| position != self.entry && is_code(position))
+    }
+
+    /// Whether adding to `address` is a way to pick a place in the function.
+    pub(super) fn is_anchor(&self, address: u64) -> bool {
+        match self.convention.has_code_relative_tables {
+            true => self.label(address).is_some(),
+            false => {
+                self.places.contains(&address)
+                    && self.position(address).is_some_and(|position| {
+                        !matches!(self.instructions[position].flow, Flow::Data)
+                    })
+            }
+        }
     }
 
     pub(super) fn table_at(&self, address: u64) -> Option<usize> {
@@ -82,7 +110,11 @@ impl<'a> Body<'a> {
     }
 
     pub(super) fn ends_at(&self, address: u64) -> bool {
-        self.parts.iter().any(|part| part.end == address)
+        self.parts.iter().any(|part| part.end == self.convention.landing(address))
+    }
+
+    pub(super) fn owns(&self, address: u64) -> bool {
+        self.parts.iter().any(|part| part.contains(&address))
     }
 
     /// Replaces the way back in each probe loop by its outcome.
@@ -113,49 +145,6 @@ impl<'a> Body<'a> {
             || inner.iter().any(|exit| direct_target(exit) == Some(after));
         let limit = inner.iter().find_map(|instruction| instruction.compares_stack_with);
         limit.filter(|_| ends_here && inner.iter().any(takes_a_page))
-    }
-
-    /// Tries each address that the code mentions. A table has no recorded length, so it is taken
-    /// to go on for as long as its entries lead into the function.
-    fn find_tables(&mut self) {
-        let mentioned = self.instructions.iter().filter_map(|instruction| {
-            match (instruction.flow, instruction.result) {
-                (Flow::Jump(Expression::Load { from, .. }), _)
-                | (_, Some((_, Expression::Load { from, .. } | Expression::Sum(from)))) => {
-                    from.base.is_none().then_some(from.offset.cast_unsigned())
-                }
-                _ => None,
-            }
-        });
-        let in_data = |address: &u64| self.image.section_at(*address).is_some_and(|s| !s.is_code());
-        let starts: BTreeSet<u64> = mentioned.filter(in_data).collect();
-        for &address in &starts {
-            let bytes = self.image.bytes_at(address);
-            let next = starts.range(address + 1..).next();
-            let room = next.map_or(u64::MAX, |next| next - address).min(bytes.len() as u64);
-            let bytes = &bytes[..room as usize];
-            let absolute = bytes.as_chunks().0.iter().map(|&entry| u64::from_le_bytes(entry));
-            let relative = (bytes.as_chunks().0.iter())
-                .map(|&entry| address.wrapping_add_signed(i32::from_le_bytes(entry).into()));
-            let table =
-                self.table(address, 8, absolute).or_else(|| self.table(address, 4, relative));
-            self.tables.extend(table);
-        }
-    }
-
-    fn table(
-        &self,
-        address: u64,
-        entry_bytes: usize,
-        entries: impl Iterator<Item = u64>,
-    ) -> Option<Table> {
-        // A table that holds the function's own start is one of function pointers.
-        let inside = |entry| self.position(entry).filter(|&position| position != self.entry);
-        let mut targets: Vec<_> =
-            entries.filter(|&entry| !self.ends_at(entry)).map_while(inside).collect();
-        targets.sort_unstable();
-        targets.dedup();
-        (!targets.is_empty()).then_some(Table { address, entry_bytes, targets })
     }
 }
 

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::body::{Body, direct_target};
-use super::instruction::{Flow, Instruction};
-use super::state::{Move, State, Value};
-use super::{Call, Findings};
+use super::instruction::{Expression, Flow, Instruction};
+use super::notes::{Findings, Notes};
+use super::state::{State, Value};
+use super::tables::TableStarts;
 
 /// A loop that deepens the stack at one place this often is taken to do so without end.
 const MOST_DEEPENINGS: u8 = 16;
@@ -25,9 +26,14 @@ struct Walk<'a> {
     grows: bool,
     /// The deepest that a call or an unread table was reached at, and the frame pointer there.
     deepest_exit: (i64, Value),
+    /// Where return addresses are followed, all that is known at the deepest calls, and at the
+    /// deepest jumps to unknown places.
+    exits: [Option<State>; 2],
+    table_starts: TableStarts,
 }
 
-pub(super) fn follow(body: &Body<'_>, figure: u64) -> Findings {
+/// Also gives the addresses that were read from as tables are.
+pub(super) fn follow(body: &Body<'_>, figure: u64) -> (Findings, TableStarts) {
     let convention = body.convention;
     let count = body.instructions.len();
     let mut walk = Walk {
@@ -38,22 +44,13 @@ pub(super) fn follow(body: &Body<'_>, figure: u64) -> Findings {
         returns: BTreeMap::new(),
         grows: false,
         deepest_exit: (0, Value::Unknown),
+        exits: [None, None],
+        table_starts: TableStarts::new(),
     };
     walk.arrive(body.entry, &State::at_entry(convention));
     walk.settle();
-
-    // What is left is reached by an exception or an unread table, or not at all. Where arguments
-    // are pushed, they come on top of the whole frame.
-    let (mut depth, frame_pointer) = walk.deepest_exit;
-    if convention.return_address > 0 {
-        depth = depth.max(figure.try_into().unwrap_or(i64::MAX));
-    }
-    let assumed = State::assumed(convention, depth, frame_pointer);
-    for (position, instruction) in body.instructions.iter().enumerate() {
-        if !walk.is_reached[position] && !matches!(instruction.flow, Flow::Padding | Flow::Stop) {
-            walk.arrive(position, &assumed);
-            walk.settle();
-        }
+    if let Some(assumed) = walk.assumed(figure) {
+        walk.visit_the_rest(&assumed);
     }
 
     let mut notes = Notes::default();
@@ -65,11 +62,46 @@ pub(super) fn follow(body: &Body<'_>, figure: u64) -> Findings {
             }
         }
     }
-    notes.findings.is_dynamic |= walk.grows;
-    notes.finish(body)
+    let mut findings = notes.finish(body);
+    findings.is_dynamic |= walk.grows;
+    (findings, walk.table_starts)
 }
 
 impl<'a> Walk<'a> {
+    /// The state in the code that is left, which is reached by an exception or an unread table,
+    /// or not at all.
+    fn assumed(&mut self, figure: u64) -> Option<State> {
+        let convention = self.body.convention;
+        if convention.link.is_some() {
+            let mut state = self.exits.iter().flatten().max_by_key(|state| state.depth)?.clone();
+            (state.is_certain, state.is_stray) = (false, true);
+            return Some(state);
+        }
+        // Where arguments are pushed, they come on top of the whole frame.
+        let (mut depth, frame_pointer) = self.deepest_exit;
+        if convention.return_address > 0 {
+            depth = depth.max(figure.try_into().unwrap_or(i64::MAX));
+        }
+        Some(State::assumed(convention, depth, frame_pointer))
+    }
+
+    fn visit_the_rest(&mut self, assumed: &State) {
+        let (body, mut is_anothers) = (self.body, false);
+        for (position, instruction) in body.instructions.iter().enumerate() {
+            // Assembly may have other functions within a function's extent.
+            is_anothers |= body.program.starts_function(instruction.address);
+            is_anothers &= !self.is_reached[position];
+            let is_idle = matches!(instruction.flow, Flow::Padding | Flow::Stop | Flow::Data);
+            let is_anothers = is_anothers && body.convention.link.is_some();
+            if !(self.is_reached[position] || is_idle || is_anothers)
+                && body.owns(instruction.address)
+            {
+                self.arrive(position, assumed);
+                self.settle();
+            }
+        }
+    }
+
     /// The instructions from `first` up to the next that a jump may come from or go to.
     fn run_from(&self, first: Place) -> &'a [Instruction] {
         let all = &self.body.instructions;
@@ -126,6 +158,7 @@ impl<'a> Walk<'a> {
         let (last, next) = (&run[run.len() - 1], place + run.len());
         self.is_reached[place..next].fill(true);
         for instruction in run {
+            self.note_table(instruction, &state);
             state.execute(instruction, body);
         }
         if let Some(target) = direct_target(last).and_then(|target| body.position(target)) {
@@ -135,98 +168,73 @@ impl<'a> Walk<'a> {
             Flow::Next | Flow::Padding | Flow::Branch(_) | Flow::Undecodable => {
                 self.arrive(next, &state);
             }
-            Flow::Call(_) => {
-                self.note_exit(&state, body.convention.return_address > 0);
+            Flow::Call(_) | Flow::Trap => {
+                self.note_exit(&state, false);
                 let is_code = |&position: &usize| {
                     body.is_target[position]
                         || !matches!(body.instructions[position].flow, Flow::Padding)
                 };
                 let next = (next..count).find(is_code).unwrap_or(next);
-                let waiting = self.returns.entry((body.is_target[next], state.depth, next));
-                waiting.and_modify(|waiting| waiting.merge(&state)).or_insert(state);
+                let never_returns = match last.flow {
+                    _ if matches!(body.instructions[next].flow, Flow::Data) => true,
+                    Flow::Call(callee) if body.is_target[next] => {
+                        matches!(state.value(callee, body), Value::Number(callee) if body.program.never_returns(callee))
+                    }
+                    _ => false,
+                };
+                if !never_returns {
+                    let waiting = self.returns.entry((body.is_target[next], state.depth, next));
+                    waiting.and_modify(|waiting| waiting.merge(&state)).or_insert(state);
+                }
             }
-            Flow::Jump(destination) => match state.value(destination, body) {
-                Value::Case(table) => self.arrive(count + table, &state),
-                Value::Number(_) => {}
-                _ => self.note_exit(&state, true),
-            },
-            Flow::Stop => {}
+            Flow::Jump(destination) | Flow::Return(destination) => {
+                match state.value(destination, body) {
+                    Value::Case(table) => {
+                        // The table's length is a guess.
+                        self.keep_exit(&state, true);
+                        self.arrive(count + table, &state);
+                    }
+                    Value::Number(target) => match body.position(target) {
+                        Some(target) => self.arrive(target, &state),
+                        // With another return address, a jump is a call.
+                        None if state.has_own_link(body) => self.keep_exit(&state, false),
+                        None => {}
+                    },
+                    Value::Return => {}
+                    _ => self.note_exit(&state, true),
+                }
+            }
+            Flow::Stop | Flow::Data => {}
         }
     }
 
-    fn note_exit(&mut self, state: &State, counts_depth: bool) {
+    /// Arm and RISC-V build a table's address in several steps, so only the walk finds it.
+    fn note_table(&mut self, instruction: &Instruction, state: &State) {
+        let body = self.body;
+        if let Some((_, Expression::Load { from, bytes })) = instruction.result
+            && body.convention.link.is_some()
+            && matches!(state.sum(from, body), Value::Within(_))
+        {
+            self.table_starts.extend(state.table_starts(from, body).map(|start| (start, bytes)));
+        }
+    }
+
+    fn note_exit(&mut self, state: &State, is_jump: bool) {
+        self.keep_exit(state, is_jump);
         let (depth, frame_pointer) = &mut self.deepest_exit;
-        if counts_depth {
+        if is_jump || self.body.convention.return_address > 0 {
             *depth = state.depth.max(*depth);
         }
         if let known @ Value::Stack(_) = state.get(self.body.convention.frame_pointer, self.body) {
             *frame_pointer = known;
         }
     }
-}
 
-/// Collects the findings from the settled states.
-#[derive(Default)]
-struct Notes {
-    findings: Findings,
-    depth: i64,
-    /// The deepest place that an instruction names.
-    deepest_access: i64,
-    /// Whether the stack is also reached by addresses worked out at run time.
-    computes_addresses: bool,
-    makes_calls: bool,
-}
-
-impl Notes {
-    fn take(&mut self, instruction: &Instruction, state: &mut State, body: &Body<'_>) {
-        self.take_accesses(instruction, state, body);
-        let (destination, is_jump) = match instruction.flow {
-            Flow::Call(destination) => (Some(state.value(destination, body)), false),
-            Flow::Jump(destination) => (Some(state.value(destination, body)), true),
-            Flow::Branch(target) => (Some(Value::Number(target)), true),
-            _ => (None, false),
-        };
-        self.makes_calls |= destination.is_some() && !is_jump;
-        let stays = direct_target(instruction).and_then(|target| body.position(target)).is_some();
-        match destination {
-            None => {}
-            Some(_) if stays => {}
-            Some(Value::Case(_) | Value::SomeCase) if is_jump => {}
-            Some(Value::Number(target))
-                if body.image.may_be_code(target) || body.ends_at(target) =>
-            {
-                let is_past_end = is_jump && body.ends_at(target);
-                let is_bare = state.is_certain && state.depth == body.convention.return_address;
-                self.findings.calls.push(Call { target, is_tail: is_jump && is_bare, is_past_end });
-            }
-            Some(_) => self.findings.calls_indirectly = true,
+    fn keep_exit(&mut self, state: &State, is_jump: bool) {
+        match &mut self.exits[usize::from(is_jump)] {
+            Some(known) if known.depth > state.depth => {}
+            Some(known) if known.depth == state.depth => known.merge(state),
+            other => *other = Some(state.clone()),
         }
-        self.findings.has_unknown_code |= matches!(instruction.flow, Flow::Undecodable);
-        let moved = state.execute(instruction, body);
-        self.findings.is_dynamic |= moved == Move::Dynamic;
-        self.findings.loses_stack_pointer |= moved == Move::Lost;
-        self.depth = self.depth.max(state.depth);
-    }
-
-    fn take_accesses(&mut self, instruction: &Instruction, state: &State, body: &Body<'_>) {
-        let mut leaked = (0..32).filter(|register| instruction.leaks >> register & 1 == 1);
-        self.computes_addresses |= !state.is_certain
-            || (instruction.leaks != 0 && leaked.any(|leaked| state.get(leaked, body).is_stack()));
-        match instruction.access.map(|access| state.sum(access, body)) {
-            Some(Value::Stack(depth)) => self.deepest_access = self.deepest_access.max(depth),
-            Some(Value::SomeStack) => self.computes_addresses = true,
-            _ => {}
-        }
-    }
-
-    /// An index can lead anywhere in the red zone, whatever offset the instruction names.
-    fn finish(self, body: &Body<'_>) -> Findings {
-        let depth = self.depth.max(body.convention.return_address);
-        let whole_zone = depth.saturating_add(body.convention.red_zone);
-        let reach = match self.computes_addresses && !self.makes_calls {
-            true => whole_zone.max(self.deepest_access),
-            false => depth.max(self.deepest_access),
-        };
-        Findings { depth: depth.unsigned_abs(), reach: reach.unsigned_abs(), ..self.findings }
     }
 }

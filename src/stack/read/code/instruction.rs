@@ -19,6 +19,27 @@ pub(super) struct Convention {
     pub(super) red_zone: i64,
     /// Whether a switch adds its table's entry to an address in its own code.
     pub(super) has_code_relative_tables: bool,
+    /// The bytes of an address.
+    pub(super) word: usize,
+    /// Where a call leaves its return address, if that is followed. On Arm and RISC-V a return is
+    /// one jump among others, and libraries share code between functions, so it has to be.
+    pub(super) link: Option<Register>,
+}
+
+impl Convention {
+    /// What is left of `number` in a register.
+    pub(super) fn wrapped(&self, number: u64) -> u64 {
+        if self.word == 4 { (number as u32).into() } else { number }
+    }
+
+    pub(super) fn signed(&self, number: u64) -> i64 {
+        if self.word == 4 { (number as i32).into() } else { number.cast_signed() }
+    }
+
+    /// Where a jump to `address` lands. Arm and RISC-V ignore the lowest bit.
+    pub(super) fn landing(&self, address: u64) -> u64 {
+        self.wrapped(address) & !u64::from(self.link.is_some())
+    }
 }
 
 /// `base + index * scale + offset`. Of the scale, it only matters whether it is 1.
@@ -48,6 +69,20 @@ pub(super) enum Expression {
     },
     /// The low 32 bits of the register, with their sign extended.
     Extended(Register),
+    ShiftedLeft(Register, u8),
+    ShiftedRight(Register, u8),
+    /// An address that is given relative to the instruction's own.
+    Place(u64),
+    /// A word that is taken off the stack, and so is no variable.
+    Popped(Sum),
+    /// An entry of a table that follows the jump and ends where the code goes on. It counts
+    /// halfwords from `origin`, or else bytes if it is a word itself.
+    InlineCase {
+        table: u64,
+        origin: u64,
+        bytes: u8,
+        is_signed: bool,
+    },
     Unknown,
 }
 
@@ -57,7 +92,7 @@ impl Expression {
     }
 
     pub(super) fn offset(base: Register, offset: i64) -> Self {
-        Self::Sum(Sum { base: Some(base), offset, ..Sum::default() })
+        Self::Sum(Sum::at(base, offset))
     }
 
     pub(super) fn plus(base: Register, index: Register) -> Self {
@@ -74,11 +109,18 @@ pub(super) enum Flow {
     Jump(Expression),
     /// A jump that may not be taken.
     Branch(u64),
-    /// A return or a trap.
+    /// A jump that is written as a return, on a machine whose return addresses are followed.
+    Return(Expression),
+    /// Any other return, or an instruction that always faults.
     Stop,
+    /// A system call or a breakpoint, which may come back.
+    Trap,
+    /// Bytes among the code that are not meant to be run.
+    Data,
     Undecodable,
 }
 
+/// One instruction or, where that does several things, one step of it. Steps share an address.
 #[derive(Clone, Copy)]
 pub(super) struct Instruction {
     pub(super) address: u64,
@@ -91,8 +133,10 @@ pub(super) struct Instruction {
     pub(super) stack_change: i64,
     /// The register that it compares the stack pointer with.
     pub(super) compares_stack_with: Option<Register>,
-    /// The memory that it touches, where there is a red zone.
+    /// The memory that it touches where there is a red zone, or that it stores to.
     pub(super) access: Option<Sum>,
+    /// What it stores there, where return addresses are followed.
+    pub(super) stored: Option<Expression>,
     /// The registers whose values it may pass on, where there is a red zone.
     pub(super) leaks: Registers,
 }
@@ -107,7 +151,48 @@ impl Instruction {
             stack_change: 0,
             compares_stack_with: None,
             access: None,
+            stored: None,
             leaks: 0,
         }
+    }
+}
+
+/// Collects the steps of the instruction at `address`, which ends at `next`.
+pub(super) struct Steps<'a> {
+    pub(super) address: u64,
+    pub(super) next: u64,
+    pub(super) list: &'a mut Vec<Instruction>,
+}
+
+impl Steps<'_> {
+    fn add(&mut self, flow: Flow) -> &mut Instruction {
+        self.list.push_mut(Instruction::new(self.address, flow))
+    }
+
+    pub(super) fn flow(&mut self, flow: Flow) {
+        self.add(flow);
+    }
+
+    pub(super) fn set(&mut self, register: Register, value: Expression) {
+        self.add(Flow::Next).result = Some((register, value));
+    }
+
+    pub(super) fn clobber(&mut self, registers: Registers) {
+        self.add(Flow::Next).clobbers = registers;
+    }
+
+    pub(super) fn store(&mut self, at: Sum, value: Expression) {
+        let step = self.add(Flow::Next);
+        (step.access, step.stored) = (Some(at), Some(value));
+    }
+
+    pub(super) fn trap(&mut self, results: Registers) {
+        self.add(Flow::Trap).clobbers = results;
+    }
+}
+
+impl Sum {
+    pub(super) fn at(base: Register, offset: i64) -> Self {
+        Self { base: Some(base), offset, ..Self::default() }
     }
 }

@@ -21,6 +21,8 @@ pub(super) const CONVENTION: Convention = Convention {
     alignment: 8,
     red_zone: 128,
     has_code_relative_tables: false,
+    word: 8,
+    link: None,
 };
 
 type Decoded = iced_x86::Instruction;

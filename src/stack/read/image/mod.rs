@@ -3,17 +3,21 @@
 //! An object is laid out and relocated as a linker would, so that one analysis serves objects and
 //! linked programs. Each symbol that the linker would look up gets an address outside the sections.
 
+mod relocate;
+
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use object::elf::{self, Machine};
+use object::read::elf::{ElfFile, FileHeader};
 use object::{
-    Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionFlags,
-    SymbolFlags, SymbolIndex,
+    FileFlags, Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, RelocationTarget,
+    SectionFlags, SymbolFlags,
 };
 
+use super::chip::Chip;
 use super::damaged;
-use super::relocations::{self, Use};
 use crate::base::error::{Error, ErrorKind, Result};
 
 pub(super) type File<'a> = object::File<'a>;
@@ -34,10 +38,30 @@ impl Section<'_> {
     pub(super) fn is_code(&self) -> bool {
         self.flags & elf::SHF_EXECINSTR.0 != 0
     }
+
+    pub(super) fn is_plt(&self) -> bool {
+        self.name.starts_with(".plt") || self.name == ".iplt"
+    }
+}
+
+/// What a stretch of a 32-bit Arm section holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Content {
+    Data,
+    Arm,
+    Thumb,
 }
 
 pub(super) struct Image<'a> {
     pub(super) machine: Machine,
+    /// The header's `e_flags`.
+    pub(super) flags: u32,
+    pub(super) chip: Chip,
+    /// The bytes of an address.
+    pub(super) word: usize,
+    is_little_endian: bool,
+    /// What RISC-V's `gp` holds.
+    pub(super) global_pointer: Option<u64>,
     pub(super) is_linked: bool,
     pub(super) binds_lazily: bool,
     /// Those that are loaded, by address.
@@ -50,8 +74,10 @@ pub(super) struct Image<'a> {
     import_addresses: HashMap<&'a str, u64>,
     /// What the slots of the GOT hold.
     slots: HashMap<u64, u64>,
-    /// The addresses that relocated AArch64 instructions name, which need not fit in them.
+    /// The addresses that relocated instructions name, which need not fit in them.
     operands: HashMap<u64, u64>,
+    /// On 32-bit Arm, where each stretch of code or data starts.
+    contents: Vec<(u64, Content)>,
 }
 
 /// Stands for an address that cannot be worked out.
@@ -59,7 +85,8 @@ pub(super) const NOWHERE: u64 = 0x7fff_ffff;
 
 impl<'a> Image<'a> {
     pub(super) fn new(file: &File<'a>, file_bytes: usize) -> Result<Self> {
-        let (machine, is_linked) = (machine(file)?, file.kind() != ObjectKind::Relocatable);
+        let ((machine, flags), is_linked) =
+            (machine(file)?, file.kind() != ObjectKind::Relocatable);
         let (mut sections, mut bases, mut free) = (Vec::new(), vec![0], 0x1_0000_u64);
         let mut unclaimed = file_bytes;
         for section in file.sections() {
@@ -83,6 +110,13 @@ impl<'a> Image<'a> {
         sections.sort_by_key(|section| section.address);
         let mut image = Self {
             machine,
+            flags,
+            chip: Chip::of(file),
+            word: if file.is_64() { 8 } else { 4 },
+            is_little_endian: file.is_little_endian(),
+            global_pointer: (file.symbol_by_name("__global_pointer$"))
+                .filter(|symbol| is_linked && !symbol.is_undefined())
+                .map(|symbol| symbol.address()),
             is_linked,
             binds_lazily: is_linked && binds_lazily(file),
             sections,
@@ -92,7 +126,12 @@ impl<'a> Image<'a> {
             import_addresses: HashMap::new(),
             slots: HashMap::new(),
             operands: HashMap::new(),
+            contents: Vec::new(),
         };
+        if machine == elf::EM_ARM {
+            image.contents = file.symbols().filter_map(|s| image.content_marked_by(&s)).collect();
+            image.contents.sort_unstable();
+        }
         match (image.is_decoded(), is_linked) {
             (true, true) => image.relocate_program(file)?,
             (true, false) => image.relocate_object(file)?,
@@ -102,7 +141,50 @@ impl<'a> Image<'a> {
     }
 
     pub(super) fn is_decoded(&self) -> bool {
-        matches!(self.machine, elf::EM_X86_64 | elf::EM_AARCH64)
+        match self.machine {
+            elf::EM_X86_64 | elf::EM_AARCH64 => true,
+            elf::EM_ARM => self.is_little_endian && self.word == 4,
+            elf::EM_RISCV => self.is_little_endian,
+            _ => false,
+        }
+    }
+
+    /// Assemblers mark the stretches with `$a`, `$t` and `$d`. A function's address shows it too.
+    fn content_marked_by(&self, symbol: &Symbol<'_, '_>) -> Option<(u64, Content)> {
+        let content = match symbol.name_bytes().ok()? {
+            _ if symbol_type(symbol) == elf::STT_FUNC && symbol.address() & 1 == 1 => {
+                Content::Thumb
+            }
+            _ if symbol_type(symbol) == elf::STT_FUNC => Content::Arm,
+            [b'$', b'a'] | [b'$', b'a', b'.', ..] => Content::Arm,
+            [b'$', b't'] | [b'$', b't', b'.', ..] => Content::Thumb,
+            [b'$', b'd'] | [b'$', b'd', b'.', ..] => Content::Data,
+            _ => return None,
+        };
+        Some((self.address_of(symbol)?, content))
+    }
+
+    /// What is at `address` on 32-bit Arm, and where that stretch ends.
+    pub(super) fn content_at(&self, address: u64) -> (Content, u64) {
+        let after = self.contents.partition_point(|&(start, _)| start <= address);
+        let end = self.contents.get(after).map_or(u64::MAX, |next| next.0);
+        let Some(section) = self.section_at(address) else { return (Content::Data, end) };
+        let marked = self.contents[..after].last().filter(|mark| mark.0 >= section.address);
+        (marked.map_or(Content::Data, |mark| mark.1), end.min(section.end()))
+    }
+
+    pub(super) fn is_thumb_at(&self, address: u64) -> bool {
+        self.content_at(address).0 == Content::Thumb
+    }
+
+    /// Where the data at `address` on 32-bit Arm ends, if it is data.
+    pub(super) fn data_end(&self, address: u64) -> Option<u64> {
+        let (content, end) = self.content_at(address);
+        (self.machine == elf::EM_ARM && content == Content::Data).then_some(end)
+    }
+
+    pub(super) fn loaded_bytes(&self) -> u64 {
+        self.sections.iter().map(|section| section.end() - section.address).sum()
     }
 
     /// What to add to an offset in a section. A linked file has addresses already.
@@ -135,6 +217,24 @@ impl<'a> Image<'a> {
         self.section_at(address).map_or(&[], |s| &s.bytes[(address - s.address) as usize..])
     }
 
+    /// The same, up to the end of `addresses` at most.
+    pub(super) fn bytes_in(&self, addresses: Range<u64>) -> &[u8] {
+        let bytes = self.bytes_at(addresses.start);
+        &bytes[..addresses.end.saturating_sub(addresses.start).min(bytes.len() as u64) as usize]
+    }
+
+    /// The address that is stored at `address`.
+    pub(super) fn word_at(&self, address: u64) -> Option<u64> {
+        let bytes = self.bytes_at(address).get(..self.word)?;
+        Some(bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))
+    }
+
+    /// Whether `address` is that of code, or of data that is not written.
+    pub(super) fn is_constant(&self, address: u64) -> bool {
+        self.may_be_code(address)
+            || self.section_at(address).is_some_and(|section| section.flags & elf::SHF_WRITE.0 == 0)
+    }
+
     /// The symbol that the linker looks up for `address`.
     pub(super) fn import_at(&self, address: u64) -> Option<&'a str> {
         self.imports.get(&address).copied()
@@ -149,98 +249,13 @@ impl<'a> Image<'a> {
     pub(super) fn slot(&self, address: u64) -> Option<u64> {
         self.slots.get(&address).copied().or_else(|| {
             self.section_at(address).filter(|section| section.name.starts_with(".got"))?;
-            self.bytes_at(address).first_chunk().copied().map(u64::from_le_bytes)
+            self.word_at(address)
         })
     }
 
-    /// The address that the relocated AArch64 instruction at `address` names.
+    /// The address that the relocated instruction at `address` names.
     pub(super) fn operand(&self, address: u64) -> Option<u64> {
         self.operands.get(&address).copied()
-    }
-
-    /// The address that stands for `name`.
-    fn import(&mut self, name: &'a str) -> u64 {
-        *self.import_addresses.entry(name).or_insert_with(|| {
-            self.free += 16;
-            self.imports.insert(self.free, name);
-            self.free
-        })
-    }
-
-    fn patch(&mut self, address: u64, value: &[u8]) {
-        let Some(position) = self.position(address) else { return };
-        let section = &mut self.sections[position];
-        let rest = &mut section.bytes.to_mut()[(address - section.address) as usize..];
-        rest.iter_mut().zip(value).for_each(|(byte, new)| *byte = *new);
-    }
-
-    fn relocate_object(&mut self, file: &File<'a>) -> Result<()> {
-        let mut slot_of = HashMap::new();
-        for section in file.sections() {
-            let base = self.base(section.index());
-            if section.size() == 0 || !is_loaded(&section) || section.name() == Ok(".eh_frame") {
-                continue;
-            }
-            for (offset, relocation) in section.relocations() {
-                let Some(symbol) = symbol_of(file, &relocation)? else { continue };
-                let target = match self.address_of(&symbol).filter(|_| !is_looked_up(&symbol)) {
-                    Some(address) => address,
-                    None => self.import(symbol.name().map_err(damaged)?),
-                };
-                let (place, purpose) =
-                    (base.wrapping_add(offset), relocations::purpose(self.machine, &relocation));
-                let target = match purpose {
-                    Use::RelativeSlot | Use::OperandSlot => {
-                        *slot_of.entry(target).or_insert_with(|| {
-                            self.free += 16;
-                            self.slots.insert(self.free, target);
-                            self.free
-                        })
-                    }
-                    _ => target,
-                };
-                let value = target.wrapping_add_signed(relocation.addend());
-                match purpose {
-                    Use::Absolute { bytes } => self.patch(place, &value.to_le_bytes()[..bytes]),
-                    Use::Relative | Use::RelativeSlot => {
-                        self.patch(place, &value.wrapping_sub(place).to_le_bytes()[..4]);
-                    }
-                    Use::Operand | Use::OperandSlot => drop(self.operands.insert(place, value)),
-                    Use::Other if self.machine == elf::EM_AARCH64 => {
-                        self.operands.insert(place, NOWHERE);
-                    }
-                    Use::Other => self.patch(place, &NOWHERE.to_le_bytes()[..4]),
-                    Use::Marker => {}
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn relocate_program(&mut self, file: &File<'a>) -> Result<()> {
-        use object::ObjectSymbolTable;
-        let ifuncs = file.symbols().filter(is_ifunc);
-        let resolvers: HashMap<_, _> =
-            ifuncs.filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?))).collect();
-        let symbols = file.dynamic_symbol_table();
-        for (place, relocation) in relocations::at_load_time(file)? {
-            let name = match (relocation.symbol, &symbols) {
-                (SymbolIndex(0), _) | (_, None) if relocation.is_relative => {
-                    self.patch(place, &relocation.addend.to_le_bytes());
-                    continue;
-                }
-                (SymbolIndex(0), _) | (_, None) => resolvers.get(&relocation.addend).copied(),
-                (index, Some(symbols)) => {
-                    Some(symbols.symbol_by_index(index).and_then(|s| s.name()).map_err(damaged)?)
-                }
-            };
-            // Other words that hold a function's address are variables, which can change.
-            if self.section_at(place).is_some_and(|section| section.name.starts_with(".got")) {
-                let target = name.map_or(NOWHERE, |name| self.import(name));
-                self.slots.insert(place, target);
-            }
-        }
-        Ok(())
     }
 }
 
@@ -251,16 +266,26 @@ fn too_far() -> Error {
     )
 }
 
-fn machine(file: &File<'_>) -> Result<Machine> {
-    match file {
-        File::Elf32(file) => Ok(file.elf_header().e_machine.get(file.endian())),
-        File::Elf64(file) => Ok(file.elf_header().e_machine.get(file.endian())),
-        _ => Err(damaged("it is not ELF")),
-    }
+/// The machine, and the flags that say more about it.
+fn machine(file: &File<'_>) -> Result<(Machine, u32)> {
+    let machine = match file {
+        File::Elf32(file) => file.elf_header().e_machine.get(file.endian()),
+        File::Elf64(file) => file.elf_header().e_machine.get(file.endian()),
+        _ => return Err(damaged("it is not ELF")),
+    };
+    let FileFlags::Elf { e_flags, .. } = file.flags() else { return Ok((machine, 0)) };
+    Ok((machine, e_flags.0))
 }
 
 fn binds_lazily(file: &File<'_>) -> bool {
-    let File::Elf64(file) = file else { return true };
+    match file {
+        File::Elf32(file) => has_lazy_table(file),
+        File::Elf64(file) => has_lazy_table(file),
+        _ => true,
+    }
+}
+
+fn has_lazy_table(file: &ElfFile<'_, impl FileHeader>) -> bool {
     let Ok(table) = file.elf_dynamic_table() else { return true };
     let binds_now = table.iter().any(|entry| match entry.tag {
         elf::DT_FLAGS => entry.val & elf::DF_BIND_NOW.0 != 0,

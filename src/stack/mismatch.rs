@@ -1,0 +1,29 @@
+//! A compiler's side file that does not describe the code beside it.
+
+use serde::Serialize;
+
+use crate::base::record::record;
+
+record! {
+    /// A function whose `.su` or `.ci` file disagrees with its code.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+    pub struct Mismatch {
+        /// The side file.
+        file: String => &str,
+        /// The function's symbol.
+        function: String => &str,
+        /// The difference and its likely causes, in words.
+        message: String => &str,
+    }
+}
+
+#[cfg(feature = "stack")]
+impl Mismatch {
+    pub(super) fn new(file: &str, function: &str, difference: &str) -> Self {
+        let message = format!(
+            "{file} disagrees with the code, which is what counts: it gives `{function}` \
+             {difference}; the file is stale, or the function has assembly or was replaced"
+        );
+        Self { file: file.to_owned(), function: function.to_owned(), message }
+    }
+}
