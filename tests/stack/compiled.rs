@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use vertexcost::file::read_call_graph;
-use vertexcost::stack::{CallGraph, ReasonKind};
+use vertexcost::stack::{CallGraph, ReasonKind, Verdict};
 
 use crate::FIXTURES;
 use crate::tools::{HEADER_FOLDER, run};
@@ -65,6 +65,72 @@ fn the_macros_work_in_rust() {
             run(folder, &format!("{rustc} {cfg} {FIXTURES}/annotated.rs {output}"));
             file
         });
+    }
+}
+
+/// Each line is a function `f` in assembly, which may call `big`, with a frame of 100 bytes. No
+/// figure means that it must not be called bounded.
+#[test]
+#[ignore = "needs clang-19"]
+fn assembly_is_bounded_only_where_it_is_followed() {
+    let thumb = ("thumbv7em-none-eabihf", ".thumb_func; big: sub sp, #100; add sp, #100; bx lr");
+    let arm = ("armv7a-none-eabihf", "big: sub sp, #100; add sp, #100; bx lr");
+    let riscv = ("riscv32", "big: addi sp, sp, -100; addi sp, sp, 100; ret");
+    let x86 = ("x86_64-linux-gnu", "big: sub $92, %rsp; add $92, %rsp; ret");
+    let folder = tempfile::tempdir().unwrap();
+    for ((target, big), code, expected) in [
+        (
+            thumb,
+            "push {r4, lr}; sub sp, #8; cmp r0, #0; itt eq; addeq sp, #8; popeq {r4, pc}; bl big; add sp, #8; pop {r4, pc}",
+            Some(116),
+        ),
+        (thumb, "tst lr, #4; ite eq; mrseq r0, msp; mrsne r0, psp; b big", Some(100)),
+        (thumb, "vpush {d8-d15}; vpop {d8-d15}; bx lr", Some(64)),
+        (thumb, "str r0, [sp, #-200]; bx lr", Some(200)),
+        (
+            thumb,
+            "push {r0, lr}; bl 1f; pop {r0, pc}; 1: push {r0-r3}; pop {r0-r3}; bx lr",
+            Some(24),
+        ),
+        (thumb, "push {r0, r1}; ldr r0, =big; str r0, [sp, #4]; pop {r0, pc}", Some(100)),
+        (
+            thumb,
+            "mov r0, sp; bic r1, r0, #7; mov sp, r1; push {r0, lr}; bl big; pop {r0, lr}; mov sp, r0; bx lr",
+            Some(112),
+        ),
+        (thumb, "push {r0, lr}; bl big; .globl g; g: sub sp, #200; add sp, #200; b .", Some(208)),
+        (thumb, "push {r0}; pop {pc}", None),
+        (thumb, "mov lr, r0; bx lr", None),
+        (thumb, "push {r0}; bx lr", None),
+        (thumb, "msr msp, r0; b big", None),
+        (thumb, "1: push {r0}; subs r0, #1; bne 1b; b .", None),
+        (thumb, "nop; .short 0xb4ff; bx lr", None),
+        (
+            arm,
+            "strd r4, r5, [sp, #-16]!; str lr, [sp, #8]; blne big; ldr lr, [sp, #8]; ldrd r4, r5, [sp], #16; bx lr",
+            Some(116),
+        ),
+        (
+            arm,
+            "push {r4, lr}; mov lr, pc; b big; sub sp, #200; add sp, #200; pop {r4, pc}",
+            Some(208),
+        ),
+        (arm, "sub lr, lr, #4; push {r0, lr}; bl big; ldm sp!, {r0, pc}^", Some(108)),
+        (arm, "ldr pc, [r0]", None),
+        (riscv, "mv t0, ra; call big; jr t0", Some(100)),
+        (riscv, "jal t0, 1f; call big; j .; 1: addi sp, sp, -32; jr t0", Some(132)),
+        (riscv, "csrrw sp, mscratch, sp; tail big", None),
+        (riscv, "lw ra, 0(a0); ret", None),
+        (x86, "push %rax; call big; pop %rax; ret", Some(116)),
+        (x86, "push %rdi; ret", None),
+    ] {
+        let source =
+            format!(".globl f, big; .type f, %function; .type big, %function\n{big}\nf: {code}\n");
+        std::fs::write(folder.path().join("a.s"), source).unwrap();
+        run(folder.path(), &format!("clang-19 --target={target} -c a.s"));
+        let bound = read_call_graph([folder.path().join("a.o")]).unwrap().bound("f").unwrap();
+        let proved = bound.bytes().filter(|_| bound.verdict() == Verdict::Bounded);
+        assert_eq!(proved, expected, "{code}: {bound}");
     }
 }
 

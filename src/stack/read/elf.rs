@@ -175,8 +175,13 @@ impl<'a> Reader<'_, 'a> {
                 let mut findings = program.examine(&function.parts, node.own.unwrap_or(0));
                 // These return to the case that they pick, which their callers have followed.
                 findings.returns_oddly &= !function.names[0].text.starts_with("__gnu_thumb1_case_");
+                // On these machines a compiled function's depth may only seem to differ, after a
+                // call that does not return.
+                let is_compiled = node.own.is_some()
+                    && matches!(self.image.machine, elf::EM_X86_64 | elf::EM_AARCH64);
+                findings.returns_oddly &= !is_compiled;
                 let is_start = self.starts.contains(&function.start());
-                let is_proved = frames::is_proved(self.image, &findings, is_start);
+                let is_proved = frames::is_proved(&findings, is_start);
                 frames::settle(&mut node, self.image, known, &findings, is_proved);
                 let calls = self.calls(program, &findings);
                 if is_proved {

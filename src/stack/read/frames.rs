@@ -35,12 +35,10 @@ pub(super) fn stated(image: &Image<'_>, known: &Known<'_>) -> Option<u64> {
 
 /// Whether every change of the stack pointer, and every way out, was followed.
 /// `is_start` says that the function is where a program starts, and so sets up the stack.
-pub(super) fn is_proved(image: &Image<'_>, findings: &Findings, is_start: bool) -> bool {
-    // On leaving a realigned frame, gcc takes the caller's stack pointer from where it kept it.
-    let restores = image.machine == elf::EM_X86_64 && findings.is_realigned;
+pub(super) fn is_proved(findings: &Findings, is_start: bool) -> bool {
     !(findings.has_unknown_code
         || findings.returns_oddly
-        || (findings.loses_stack_pointer && !restores && !is_start)
+        || findings.loses_stack_pointer
         || (findings.resets_stack_pointer && !is_start))
 }
 

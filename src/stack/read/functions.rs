@@ -16,6 +16,8 @@ pub(super) struct Function<'a> {
     pub(super) names: Vec<Name<'a>>,
     /// Its own addresses, and then those of its cold parts.
     pub(super) parts: Vec<Range<u64>>,
+    /// Whether a symbol says where it ends.
+    pub(super) has_size: bool,
 }
 
 impl Function<'_> {
@@ -99,7 +101,7 @@ impl<'a> Functions<'a> {
             let next_start = next_variable.map_or(next_start, |&next| next.min(next_start));
             let end = if size == 0 { next_start } else { start.saturating_add(size) };
             let own = start..end.min(section_end);
-            all.push(Function { names, parts: vec![own] });
+            all.push(Function { names, parts: vec![own], has_size: size != 0 });
         }
         ifuncs.values_mut().for_each(|names| best_first(names));
         check_overlap(&all, image)?;

@@ -11,7 +11,9 @@ use crate::stack::interrupts::RESET;
 /// The system's 16 exceptions, and as many interrupts as any Cortex-M has.
 const MOST_VECTORS: u64 = 512;
 
-#[derive(Default)]
+/// The sections that start-up files keep a table in, and nothing else.
+const SECTIONS: [&str; 5] = [".isr_vector", ".isr_vectors", ".vectors", ".vector_table", ".intvec"];
+
 pub(super) struct VectorTable {
     pub(super) addresses: Range<u64>,
     /// Each exception's number, and the address of its handler.
@@ -19,9 +21,9 @@ pub(super) struct VectorTable {
 }
 
 impl VectorTable {
-    /// A table starts with a stack pointer and the address of Thumb code. It is named as a table
-    /// is, or else it comes first in memory or leads to the program's entry. A boot loader and its
-    /// application may each have one; all are given.
+    /// Outside the usual sections, a table starts with a stack pointer and the address of Thumb
+    /// code. It is named as a table is, or else it comes first in memory or leads to the program's
+    /// entry. A boot loader and its application may each have one.
     pub(super) fn all_in(
         file: &File<'_>,
         image: &Image<'_>,
@@ -47,14 +49,19 @@ impl VectorTable {
         let lowest = image.sections().first().map(|section| section.address);
         let mut found: Vec<_> = (sections.chain(symbols))
             .filter_map(|(name, Range { start, end }, is_section)| {
+                if is_section && SECTIONS.contains(&name) {
+                    return Some(start..end);
+                }
                 let (stack, reset) = (image.word_at(start)?, handler_at(start.checked_add(4)?)?);
+                let is_function = functions.starting_at(reset).is_some() || !image.is_linked;
+                let has_shape = is_function && stack != 0 && stack % 4 == 0 && start % 4 == 0;
                 let is_placed =
                     image.is_linked && (Some(start) == lowest || reset == file.entry() & !1);
-                let is_function = functions.starting_at(reset).is_some() || !image.is_linked;
-                let has_stack = stack != 0 && stack % 4 == 0 && start % 4 == 0;
+                // The hardware wants a table aligned, and the system's part of it has 16 words.
+                let is_meant = is_named(name) && (end - start >= 64 || start % 128 == 0);
                 // A section of another name has more in it than the table.
-                let end = if is_section && !is_named(name) { start } else { end };
-                (has_stack && is_function && (is_named(name) || is_placed)).then_some(start..end)
+                let end = if is_section && !is_meant { start } else { end };
+                (has_shape && (is_meant || is_placed)).then_some(start..end)
             })
             .collect();
         found.sort_by_key(|table| (table.start, std::cmp::Reverse(table.end)));

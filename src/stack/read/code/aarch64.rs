@@ -148,7 +148,8 @@ impl Lifter {
             BLR | BLRAA | BLRAAZ | BLRAB | BLRABZ => Flow::Call(through),
             BR | BRAA | BRAAZ | BRAB | BRABZ => Flow::Jump(through),
             RET if first != Some(30) => Flow::Jump(through),
-            RET | RETAA | RETAB | ERET | ERETAA | ERETAB | UDF | BRK => Flow::Stop,
+            RET | RETAA | RETAB => Flow::Return(Expression::ReturnAddress),
+            ERET | ERETAA | ERETAB | UDF | BRK => Flow::Stop,
             HINT => Flow::Padding,
             _ => Flow::Next,
         }

@@ -49,7 +49,9 @@ impl<'a> Body<'a> {
             let last = instructions.iter().rfind(|last| !matches!(last.flow, Flow::Padding));
             let runs_on = match last.map(|last| last.flow) {
                 Some(Flow::Next | Flow::Branch(_)) => true,
-                Some(Flow::Call(_) | Flow::Trap) => borrowed.contains(part),
+                Some(Flow::Call(_) | Flow::Trap) => {
+                    borrowed.contains(part) || program.is_open_ended(part.start)
+                }
                 _ => false,
             };
             let flow = if runs_on { Flow::Jump(Expression::number(part.end)) } else { Flow::Stop };

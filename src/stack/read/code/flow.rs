@@ -177,7 +177,10 @@ impl<'a> Walk<'a> {
                 let next = (next..count).find(is_code).unwrap_or(next);
                 let never_returns = match last.flow {
                     _ if matches!(body.instructions[next].flow, Flow::Data) => true,
-                    Flow::Call(callee) if body.is_target[next] => {
+                    Flow::Call(callee)
+                        if body.is_target[next]
+                            || body.ends_at(body.instructions[next].address + 1) =>
+                    {
                         matches!(state.value(callee, body), Value::Number(callee) if body.program.never_returns(callee))
                     }
                     _ => false,

@@ -73,6 +73,8 @@ pub(super) enum Expression {
     ShiftedRight(Register, u8),
     /// An address that is given relative to the instruction's own.
     Place(u64),
+    /// Where the caller goes on, on a machine whose return addresses are not followed.
+    ReturnAddress,
     /// A word that is taken off the stack, and so is no variable.
     Popped(Sum),
     /// An entry of a table that follows the jump and ends where the code goes on. It counts
@@ -109,9 +111,9 @@ pub(super) enum Flow {
     Jump(Expression),
     /// A jump that may not be taken.
     Branch(u64),
-    /// A jump that is written as a return, on a machine whose return addresses are followed.
+    /// A jump that is written as a return.
     Return(Expression),
-    /// Any other return, or an instruction that always faults.
+    /// An instruction after which nothing runs.
     Stop,
     /// A system call or a breakpoint, which may come back.
     Trap,

@@ -25,7 +25,7 @@ pub(crate) struct Findings {
     /// The stack pointer moves by an amount that is only known at run time.
     pub(crate) is_dynamic: bool,
     pub(crate) is_realigned: bool,
-    /// The stack pointer is set to a fixed address.
+    /// The stack pointer is set anew while there is no frame, as start-up code does.
     pub(crate) resets_stack_pointer: bool,
     /// The stack pointer is set from a value that was not followed.
     pub(crate) loses_stack_pointer: bool,
@@ -64,8 +64,13 @@ impl Notes {
         }
         let moved = state.execute(instruction, body);
         self.findings.is_dynamic |= moved == Move::Dynamic;
-        self.findings.resets_stack_pointer |= moved == Move::Reset;
-        self.findings.loses_stack_pointer |= moved == Move::Lost;
+        match moved {
+            Move::Lost if state.depth == 0 => self.findings.resets_stack_pointer = true,
+            // On leaving a realigned frame, gcc takes the stack pointer from where it has kept it.
+            Move::Lost if self.findings.is_realigned && body.leaves_after(instruction) => {}
+            Move::Lost => self.findings.loses_stack_pointer = true,
+            Move::Followed | Move::Dynamic => {}
+        }
         self.depth = self.depth.max(state.depth);
     }
 
@@ -87,7 +92,7 @@ impl Notes {
             Value::Return => self.findings.returns_oddly |= state.is_certain && !is_bare,
             Value::Number(target) if body.position(target).is_some() => {}
             // gcc leaves dead code at the end of a naked function.
-            Value::Number(target) if state.is_stray && body.ends_at(target) => {}
+            Value::Number(target) if state.is_stray && target == jump.address + 1 => {}
             Value::Number(target) => {
                 let target = body.convention.landing(target);
                 let is_past_end = body.ends_at(target) && body.owns(jump.address);
@@ -153,6 +158,15 @@ impl Notes {
 }
 
 impl Body<'_> {
+    /// Whether nothing but pops follows `instruction` before the function is left, on x86-64.
+    fn leaves_after(&self, instruction: &Instruction) -> bool {
+        let after =
+            self.position(instruction.address).map_or(&[][..], |at| &self.instructions[at + 1..]);
+        let way_out = after.iter().find(|next| next.stack_change <= 0);
+        self.convention.return_address > 0
+            && way_out.is_some_and(|last| matches!(last.flow, Flow::Return(_) | Flow::Jump(_)))
+    }
+
     /// Whether `address` has `mov x16, xN; br x16`, which gcc's -mharden-sls calls in place of `xN`.
     fn is_thunk(&self, address: u64) -> bool {
         let code = self.label(address).and_then(|first| self.instructions.get(first..first + 2));

@@ -47,6 +47,7 @@ impl<'a> Program<'a> {
     /// then followed again with those. Any that are left out count as unknown callees.
     pub(crate) fn examine(&self, parts: &[Range<u64>], figure: u64) -> Findings {
         const MOST_ROUNDS: usize = 16;
+        const MOST_PIECES: usize = 64;
         let (mut borrowed, mut tables) = (Vec::new(), TableStarts::new());
         for round in 1.. {
             let body = Body::new(self, parts, &borrowed, &tables);
@@ -58,7 +59,8 @@ impl<'a> Program<'a> {
             });
             tables.append(&mut starts);
             for &place in findings.continuations.iter().filter(|_| self.convention.link.is_some()) {
-                borrowed.extend(self.piece_around(place, parts.iter().chain(&borrowed)));
+                let piece = self.piece_around(place, parts.iter().chain(&borrowed));
+                borrowed.extend(piece.filter(|_| borrowed.len() < MOST_PIECES));
             }
             let bytes = borrowed.iter().map(|piece| piece.end - piece.start).sum();
             if borrowed.len() + tables.len() == known || round == MOST_ROUNDS || !self.spend(bytes)
@@ -106,6 +108,12 @@ impl<'a> Program<'a> {
         self.functions.starting_at(address).is_some()
     }
 
+    /// Whether the function at `address` has no stated size, and so may go on past the next label.
+    pub(super) fn is_open_ended(&self, address: u64) -> bool {
+        let function = self.functions.starting_at(address).map(|f| &self.functions.all[f]);
+        self.convention.link.is_some() && function.is_some_and(|function| !function.has_size)
+    }
+
     /// Whether `value` is what a pointer to a function, or to an import, holds.
     pub(crate) fn is_function_pointer(&self, value: u64) -> bool {
         let address = self.convention.landing(value);
@@ -126,18 +134,19 @@ impl<'a> Program<'a> {
         let target = self.convention.landing(target);
         let is_usual = Some(link) == self.convention.link;
         let is_piece = !is_usual || self.name_at(target).starts_with("OUTLINED_FUNCTION_");
-        let is_local = !self.starts_function(target)
+        let is_local = target != 0
+            && !self.starts_function(target)
             && self.image.section_at(target).is_some_and(|s| s.is_code() && !s.is_plt());
-        if self.is_glancing.get() || !(is_piece || is_local && target != 0) {
+        if self.is_glancing.get() || !(is_piece || is_local) {
             steps.flow(Flow::Call(Expression::number(target)));
-        } else if let Some(piece) = is_piece.then(|| self.straight_line(target, link)).flatten() {
-            steps.clobber(1 << link);
-            let address = steps.address;
-            steps.list.extend(piece.into_iter().map(|step| Instruction { address, ..step }));
         } else if is_local {
             // A subroutine within a function, or a jump too far for a branch.
             steps.set(link, Expression::Place(steps.next));
             steps.flow(Flow::Jump(Expression::number(target)));
+        } else if let Some(piece) = self.straight_line(target, link) {
+            steps.clobber(1 << link);
+            let address = steps.address;
+            steps.list.extend(piece.into_iter().map(|step| Instruction { address, ..step }));
         } else {
             steps.flow(Flow::Undecodable);
         }
@@ -215,7 +224,9 @@ impl<'a> Program<'a> {
         }
         let body = Body::plain(self, std::slice::from_ref(&gap));
         let first = body.instructions.iter().find(|first| !matches!(first.flow, Flow::Padding));
-        first.is_none_or(|first| matches!(first.flow, Flow::Stop | Flow::Undecodable | Flow::Data))
+        first.is_none_or(|first| {
+            matches!(first.flow, Flow::Stop | Flow::Return(_) | Flow::Undecodable | Flow::Data)
+        })
     }
 
     /// Where the PLT entry at `address` leads, if there is one.

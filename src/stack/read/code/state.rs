@@ -68,8 +68,6 @@ impl Value {
 pub(super) enum Move {
     Followed,
     Dynamic,
-    /// It is set to a fixed address, as start-up code does.
-    Reset,
     Lost,
 }
 
@@ -213,6 +211,7 @@ impl State {
         };
         match expression {
             Expression::Sum(sum) => self.sum(sum, body),
+            Expression::ReturnAddress => Value::Return,
             Expression::Place(address) => number(address),
             // A variable on the stack can change behind the code's back.
             Expression::Load { from, bytes } if self.sum(from, body).is_stack() => {
@@ -306,7 +305,6 @@ impl State {
             Some((to, value)) if to != stack_pointer => self.registers[usize::from(to)] = value,
             Some((_, Value::Stack(depth))) => (self.depth, moved) = (depth, Move::Followed),
             Some((_, Value::SomeStack)) => moved = Move::Dynamic,
-            Some((_, Value::Number(_))) => moved = Move::Reset,
             Some(_) => moved = Move::Lost,
             None => {}
         }

@@ -61,8 +61,10 @@ impl Body<'_> {
                 self.position(place).is_some_and(|at| at != self.entry)
                     && self.label(place).is_none()
             };
+            let is_function = |place| self.program.starts_function(self.convention.landing(place));
             let possible = places.filter(|&place| !self.ends_at(place) && !is_data(place));
-            let targets = possible.map_while(|place| self.label(place));
+            let targets =
+                possible.map_while(|place| self.label(place).filter(|_| !is_function(place)));
             Table::new(address, entry_bytes, is_relative, targets)
         };
         read(entry_bytes, false).or_else(|| read(4, true))

@@ -89,6 +89,7 @@ fn flow(decoded: &Decoded) -> Flow {
     match (decoded.mnemonic(), decoded.flow_control()) {
         (Mnemonic::INVALID, _) => Flow::Undecodable,
         (Mnemonic::Nop | Mnemonic::Int3, _) => Flow::Padding,
+        (Mnemonic::Ret, _) => Flow::Return(Expression::ReturnAddress),
         (Mnemonic::Hlt, _) | (_, FlowControl::Return | FlowControl::Exception) => Flow::Stop,
         (Mnemonic::Call, _) => Flow::Call(operand(decoded, 0)),
         (Mnemonic::Jmp, _) => Flow::Jump(operand(decoded, 0)),
