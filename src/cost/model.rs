@@ -34,6 +34,15 @@ pub struct CostModel {
     uncalibrated: Option<Arc<dyn Estimator>>,
     space: Space,
     targets: Arc<[Target]>,
+    /// What costs a vertex that states its work, if the model came from a registry that says.
+    stated_work: StatedWork,
+}
+
+#[derive(Clone)]
+pub(super) enum StatedWork {
+    Unknown,
+    Itself,
+    By(Arc<CostModel>),
 }
 
 impl CostModel {
@@ -44,7 +53,14 @@ impl CostModel {
     }
 
     pub(super) fn assemble(codelet: Codelet, estimator: Arc<dyn Estimator>, space: Space) -> Self {
-        Self { codelet, estimator, uncalibrated: None, space, targets: Arc::new([]) }
+        Self {
+            codelet,
+            estimator,
+            uncalibrated: None,
+            space,
+            targets: Arc::new([]),
+            stated_work: StatedWork::Unknown,
+        }
     }
 
     /// A codelet that has no estimator. Its vertices can still be given fixed cycles in a graph.
@@ -61,6 +77,20 @@ impl CostModel {
             true => self,
             false => Self { space: Space::of_fields(&codelet), codelet, ..self },
         }
+    }
+
+    pub(super) fn with_stated_work(self, stated_work: StatedWork) -> Self {
+        Self { stated_work, ..self }
+    }
+
+    /// The work model of the registry that this came from, for `kernel`.
+    pub(crate) fn of_stated_work(&self, kernel: &Codelet) -> Option<Self> {
+        let model = match &self.stated_work {
+            StatedWork::Unknown => return None,
+            StatedWork::Itself => self,
+            StatedWork::By(model) => model,
+        };
+        Some(model.clone().with_codelet(kernel.clone()))
     }
 
     /// Replaces the parameter space.

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::family::nearest_family;
+use super::model::StatedWork;
 use super::{Calibration, CostModel, Estimator, Family};
 use crate::base::error::{Error, ErrorKind, Result, excerpt, nearest};
 use crate::base::spelling::unqualified;
-use crate::model::{Codelet, TemplateName};
+use crate::model::{Codelet, Kind, TemplateName};
 use crate::target::Target;
 
 const MOST_CACHED: usize = 16_384;
@@ -59,7 +60,7 @@ impl Registry {
     }
 
     /// Adds a model whose estimator reads only [`Vertex::work`](crate::Vertex::work), the launch
-    /// and the codelet's resources. It then costs every vertex in a file that states its `work`.
+    /// and the codelet's resources. It then costs every vertex in a graph or a file that states its `work`.
     pub fn add_work_model(&mut self, model: CostModel) -> &mut Self {
         self.work_model = Some(model.codelet().name().to_owned());
         self.add_model(model)
@@ -211,7 +212,15 @@ impl Registry {
     }
 
     fn instantiate(&self, family: &Family, name: &str) -> Result<CostModel> {
-        let model = family.instantiate(name)?;
+        let mut model = family.instantiate(name)?;
+        if let Some(work) =
+            self.work_model.as_ref().filter(|_| model.codelet().kind() == Kind::Kernel)
+        {
+            model = model.with_stated_work(match work == name {
+                true => StatedWork::Itself,
+                false => StatedWork::By(Arc::new(self.get(work)?)),
+            });
+        }
         match &self.calibration {
             Some(calibration) => model.calibrated_if_covered(calibration),
             None => Ok(model),

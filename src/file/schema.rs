@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::graph::WholeGraph;
 use super::graph::program::{Step, StepTable};
-use super::graph::variable::{Ends, TileRange, Tiles};
+use super::graph::variable::{Ends, TileBlocks, TileRange, Tiles};
 use crate::base::entries::{Entries, Text};
 use crate::base::number::Number;
 use crate::base::record::FORMAT;
@@ -82,7 +82,7 @@ schemas! {
     type FieldDeclaration = |_| json_schema!({"type": "string", "examples": ["Input<Vector<float>> in"]});
     type FieldData = |all| FieldTable::json_schema(all);
     type Setting = |all| either([all.subschema_for::<OneOrMany<Number>>(), all.subschema_for::<String>()]);
-    type Tiles = |all| either([words(["linear"]), all.subschema_for::<u64>(), all.subschema_for::<Vec<TileRange>>()]);
+    type Tiles = |all| either([words(["linear", "off_chip"]), all.subschema_for::<u64>(), all.subschema_for::<TileBlocks>(), all.subschema_for::<Vec<TileRange>>()]);
     type Step = |all| either([all.subschema_for::<String>(), all.subschema_for::<Vec<Step>>(), all.subschema_for::<StepTable>()]);
     type TargetTable = |all| either([words(Target::preset_names()), all.subschema_for::<String>(), all.subschema_for::<Machine>()]);
     type Machine = |all| machine(all);

@@ -52,7 +52,8 @@ record! {
         passed: bool,
         /// Why it did not pass.
         failures: Vec<String> => &[String],
-        /// Compute sets, transfers and control flow over all their runs. They sum to the total.
+        /// Compute sets, transfers and control flow over all their runs. They sum to the total
+        /// and what overlap hides.
         compute_sets: Vec<Change> => &[Change],
         /// The rows of a sweep or the samples of a batch.
         points: Vec<Change> => &[Change],
@@ -187,6 +188,7 @@ impl Diff {
         diff.note("target", profiles.map(Profile::target));
         diff.add_time(profiles.map(|profile| (profile.cycles(), profile.time_us())), &mut false);
         diff.note("time in us", profiles.map(|profile| format!("{:.3}", profile.time_us())));
+        diff.note("cycles that overlap hides", profiles.map(Profile::hidden_cycles));
         diff.note("FLOPs", profiles.map(Profile::flops));
         if let [Some(old), Some(new)] = profiles.map(Profile::memory) {
             let fullest = [old, new].map(|memory| memory.fullest_tile_bytes());
@@ -384,6 +386,7 @@ fn shares(step: &StepProfile) -> impl Iterator<Item = (&str, u64)> {
     let others = [
         ("(copy)", copy),
         ("(exchange)", step.exchange_cycles()),
+        ("(off-chip)", step.off_chip_cycles()),
         ("(sync)", step.sync_cycles()),
         ("(host)", step.host_cycles()),
     ];

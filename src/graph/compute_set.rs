@@ -1,8 +1,11 @@
 //! What a graph keeps of its vertices. Each is estimated as it is added, so its fields are not kept.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
+use std::ops::Range;
 
 use super::Region;
+use super::pattern::Pattern;
 use crate::base::count::Count;
 use crate::model::{Codelet, Vertex};
 
@@ -13,44 +16,93 @@ pub struct ComputeSet(pub(super) usize);
 #[derive(Clone, Debug, Default)]
 pub(super) struct Members {
     pub(super) name: String,
-    /// How many times a vertex was added.
-    pub(super) entries: u32,
+    /// One for each time that a vertex was added.
     pub(super) placements: Vec<PlacedVertices>,
     pub(super) reads: Vec<Access>,
     pub(super) writes: Vec<Access>,
+    /// Of the accesses that have gaps.
+    pub(super) patterns: Vec<Pattern>,
     /// By position in the graph's codelets.
     pub(super) totals: BTreeMap<u32, Totals>,
 }
 
-/// Equal vertices on one tile.
-#[derive(Clone, Copy, Debug)]
+/// Equal vertices on each of some tiles.
+#[derive(Clone, Debug)]
 pub(super) struct PlacedVertices {
-    pub(super) tile: u32,
+    pub(super) tiles: Range<u32>,
     pub(super) codelet: u32,
-    pub(super) entry: u32,
     pub(super) count: u32,
     pub(super) cycles: u64,
 }
 
-/// A field's use of a region.
+/// A field's use of some elements.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Access {
-    variable: u32,
+    pub(super) variable: u32,
     pub(super) placement: u32,
-    pub(super) tile: u32,
-    pub(super) field: u32,
-    start: u64,
-    end: u64,
+    /// If it has gaps, its place in the set's patterns, counted from 1.
+    pub(super) pattern: Option<NonZeroU32>,
+    pub(super) field: u16,
+    /// Whether each later tile takes the elements after those of the tile before.
+    pub(super) is_split: bool,
+    pub(super) start: u64,
+    pub(super) end: u64,
+}
+
+impl Members {
+    /// The tiles of an access with the bounds of their elements, tile by tile only if they differ.
+    #[inline]
+    pub(super) fn spread(
+        &self,
+        access: &Access,
+    ) -> impl ExactSizeIterator<Item = (Range<u32>, Region)> {
+        let Range { start, end } = self.placements[access.placement as usize].tiles;
+        let (each, parts) = if access.is_split { (1, end - start) } else { (end - start, 1) };
+        (0..parts).map(move |part| (start + part..start + part + each, access.part(part)))
+    }
+
+    #[inline]
+    pub(super) fn region_on(&self, access: &Access, tile: u32) -> Region {
+        match access.is_split {
+            true => access.part(tile - self.placements[access.placement as usize].tiles.start),
+            false => access.part(0),
+        }
+    }
+
+    /// The bounds of the elements of all its tiles.
+    pub(super) fn whole(&self, access: &Access) -> Region {
+        let last = self.placements[access.placement as usize].tiles.end - 1;
+        Region { start: access.start, ..self.region_on(access, last) }
+    }
+
+    #[inline]
+    pub(super) fn pattern(&self, access: &Access, bounds: Region) -> Pattern {
+        match access.pattern {
+            Some(place) => self.patterns[place.get() as usize - 1].clone(),
+            None => bounds.range().into(),
+        }
+    }
+
+    /// Each variable that is read or written, and whether it is written.
+    pub(super) fn variables(&self) -> BTreeSet<(u32, bool)> {
+        let mut variables = BTreeSet::new();
+        for (accesses, writes) in [(&self.reads, false), (&self.writes, true)] {
+            let mut recent = [u32::MAX; 8];
+            for &Access { variable, .. } in accesses {
+                if std::mem::replace(&mut recent[variable as usize % 8], variable) != variable {
+                    variables.insert((variable, writes));
+                }
+            }
+        }
+        variables
+    }
 }
 
 impl Access {
-    pub(super) fn new(region: Region, field: u32, placement: u32, tile: u32) -> Self {
-        let Region { variable, start, end } = region;
-        Self { variable, placement, tile, field, start, end }
-    }
-
-    pub(super) fn region(&self) -> Region {
-        Region { variable: self.variable, start: self.start, end: self.end }
+    #[inline]
+    fn part(&self, index: u32) -> Region {
+        let shift = u64::from(index) * (self.end - self.start);
+        Region { variable: self.variable, start: self.start + shift, end: self.end + shift }
     }
 }
 
@@ -88,6 +140,8 @@ pub(super) struct UsedCodelet {
     /// Refilled for each vertex that is added.
     pub(super) scratch: Vertex,
     pub(super) state_bytes: u64,
+    /// How many of its fields are edges.
+    pub(super) edges: usize,
     /// The peak rate for its first floating-point field.
     pub(super) peak: Option<f64>,
 }

@@ -1,157 +1,209 @@
-//! The data that must move between tiles for a compute set, and how long that takes.
+//! The data that must move between tiles, and to and from off-chip memory.
 
-use super::Region;
-use super::compute_set::Access;
-use super::rollup::whole_cycles;
-use super::variable::Variables;
-use crate::base::count::Count;
+use std::ops::Range;
+
+use super::Graph;
+use super::compute_set::Members;
+use super::pattern::Pattern;
+use super::quota::Effort;
+use super::sharing::{each_part, union};
+use super::tiles::each_range;
+use super::traffic::{Bits, Traffic, add};
 use crate::base::error::Result;
-use crate::target::Target;
 
-/// The clock cycles of an exchange in which the busiest tile receives `bytes`: nothing for no
-/// bytes, and otherwise the target's `exchange_overhead_cycles` and the time of the bytes. The
-/// sync before it is not included.
-///
-/// ```
-/// let mk2 = vertexcost::Target::preset("ipu-mk2")?;
-/// assert_eq!(vertexcost::graph::exchange_cycles(&mk2, 572)?, 100 + 143);
-/// # Ok::<(), vertexcost::Error>(())
-/// ```
-///
-/// # Errors
-/// If the target is no tile machine, or the figure overflows.
-pub fn exchange_cycles(target: &Target, bytes: impl Into<Count>) -> Result<u64> {
-    cycles_to_receive(target, bytes.into().get()? as f64)
+/// Elements of a variable that each of some tiles needs.
+pub(super) struct Want {
+    pub(super) tiles: Range<u32>,
+    pub(super) variable: u32,
+    pub(super) pattern: Pattern,
 }
 
-fn cycles_to_receive(target: &Target, bytes: f64) -> Result<u64> {
-    let rate = target.tile_machine()?.exchange_bytes_per_cycle();
-    if bytes == 0.0 {
-        return Ok(0);
-    }
-    (whole_cycles(target.parameter("exchange_overhead_cycles")?) + whole_cycles(bytes / rate)).get()
+/// Disjoint elements, in the order of their variables.
+type Elements = Vec<(u32, Pattern)>;
+
+pub(super) struct Exchange<'a> {
+    graph: &'a Graph,
+    effort: &'a Effort,
+    pub(super) traffic: Traffic,
+    /// What each tile that runs vertices receives for them, or sends from them.
+    pub(super) staged: Bits,
 }
 
-/// Bits for each of some tiles, in tile order.
-pub(super) type BitsByTile = Vec<(u32, u128)>;
-
-/// Sums amounts that were listed in any order.
-pub(super) fn by_tile(mut amounts: BitsByTile) -> BitsByTile {
-    amounts.sort_unstable_by_key(|&(tile, _)| tile);
-    amounts.dedup_by(|next, sum| {
-        let is_same_tile = next.0 == sum.0;
-        if is_same_tile {
-            sum.1 += next.1;
-        }
-        is_same_tile
-    });
-    amounts
-}
-
-/// One exchange.
-#[derive(Default)]
-pub(super) struct Exchange {
-    pub(super) received: BitsByTile,
-    /// The most that any tile receives, with what it shares with its neighbour at half.
-    busiest_bits: u128,
-}
-
-impl Exchange {
-    pub(super) fn unshared(received: BitsByTile) -> Self {
-        let received = by_tile(received);
-        Self { busiest_bits: received.iter().map(|&(_, bits)| bits).max().unwrap_or(0), received }
+impl<'a> Exchange<'a> {
+    fn new(graph: &'a Graph, effort: &'a Effort) -> Result<Self> {
+        Ok(Self { graph, effort, traffic: Traffic::new(&graph.target)?, staged: Vec::new() })
     }
 
-    /// Brings each tile the remote elements that its vertices read, each once.
-    pub(super) fn of_inputs(reads: &[Access], variables: &Variables, pairs_share: bool) -> Self {
-        let mut wanted = Vec::new();
+    /// Brings each tile the remote elements that its vertices read.
+    pub(super) fn of_inputs(
+        graph: &'a Graph,
+        members: &Members,
+        effort: &'a Effort,
+    ) -> Result<Self> {
+        let mut wants = Vec::new();
         // Neighbouring vertices often read the same region, so each field's last one is skipped.
-        let mut last_of_field = [None; 8];
-        for read in reads {
-            let (tile, region) = (read.tile, read.region());
-            let last = &mut last_of_field[read.field as usize % last_of_field.len()];
-            let is_new = last.replace((tile, region)) != Some((tile, region));
-            if is_new && !variables.of(region).owners.holds(tile, region.range()) {
-                wanted.push((tile, region));
+        let mut last_of_field = [const { None }; 8];
+        for read in &members.reads {
+            let owners = &graph.variables.0[read.variable as usize].owners;
+            for (tiles, region) in members.spread(read) {
+                let last = &mut last_of_field[usize::from(read.field) % 8];
+                let this = Some((tiles.clone(), region, read.pattern));
+                if *last != this
+                    && !(tiles.len() == 1 && owners.plainly_holds(tiles.start, region.range()))
+                {
+                    let pattern = members.pattern(read, region);
+                    wants.push(Want { tiles, variable: read.variable, pattern });
+                    effort.hold(wants.len())?;
+                }
+                *last = this;
             }
         }
-        wanted.sort_unstable();
-        wanted.dedup_by(|(next_tile, next), (tile, region)| {
-            let joins =
-                (*next_tile, next.variable) == (*tile, region.variable) && next.start <= region.end;
-            if joins {
-                region.end = region.end.max(next.end);
-            }
-            joins
-        });
+        Self::of_wants(graph, &wants, effort)
+    }
 
-        let remote_bits = |region: Region, tiles: &[u32]| {
-            let variable = variables.of(region);
-            let local: u64 =
-                tiles.iter().map(|&tile| variable.owners.count_on(tile, region.range())).sum();
-            variable.bits(region.size() - local)
+    /// A tile receives an element once, however often it wants it, and its owner sends it once,
+    /// however many tiles receive it.
+    pub(super) fn of_wants(graph: &'a Graph, wants: &[Want], effort: &'a Effort) -> Result<Self> {
+        let mut exchange = Self::new(graph, effort)?;
+        let mut ranges: Vec<(Range<u32>, Elements)> = Vec::new();
+        let mut held = 0;
+        each_range(
+            wants,
+            |want| want.tiles.clone(),
+            effort,
+            |tiles, wants| {
+                let (mut wants, mut elements) = (wants.to_vec(), Vec::new());
+                wants.sort_by_key(|want| want.variable);
+                for wants in wants.chunk_by(|a, b| a.variable == b.variable) {
+                    let patterns =
+                        union(wants.iter().map(|it| it.pattern.clone()).collect(), effort)?;
+                    elements
+                        .extend(patterns.into_iter().map(|pattern| (wants[0].variable, pattern)));
+                }
+                held += elements.len();
+                ranges.push((tiles, elements));
+                effort.hold(held)
+            },
+        )?;
+        exchange.receive(&ranges)?;
+
+        let mut uses = std::collections::BTreeMap::<u32, Vec<_>>::new();
+        for (tiles, elements) in ranges {
+            for (variable, pattern) in elements {
+                uses.entry(variable).or_default().push((pattern, (tiles.start, tiles.end)));
+            }
+        }
+        uses.into_iter().try_for_each(|(variable, uses)| exchange.send(variable, uses))?;
+        Ok(exchange)
+    }
+
+    fn bits_on(&self, tile: u32, elements: &Elements) -> Result<u128> {
+        elements.iter().try_fold(0, |sum, (variable, pattern)| {
+            let variable = &self.graph.variables.0[*variable as usize];
+            Ok(sum + variable.bits(variable.owners.count_of(tile, pattern, self.effort)?))
+        })
+    }
+
+    fn bits(&self, elements: &Elements) -> u128 {
+        let bits = |(variable, pattern): &(u32, Pattern)| {
+            self.graph.variables.0[*variable as usize].bits(pattern.size())
         };
-        let mut exchange = Self::default();
-        for pair in wanted.chunk_by(|a, b| a.0 / 2 == b.0 / 2) {
-            let first_tile = pair[0].0 & !1;
-            let (first, second) =
-                pair.split_at(pair.partition_point(|&(tile, _)| tile == first_tile));
-            let shared: u128 = (common_regions(first, second).take_while(|_| pairs_share))
-                .map(|region| remote_bits(region, &[first_tile, first_tile + 1]))
-                .sum();
-            for (tile, regions) in [(first_tile, first), (first_tile + 1, second)] {
-                let bits: u128 =
-                    regions.iter().map(|&(_, region)| remote_bits(region, &[tile])).sum();
-                exchange.received.extend((bits > 0).then_some((tile, bits)));
-                exchange.busiest_bits = exchange.busiest_bits.max(bits - shared / 2);
-            }
-        }
-        exchange
+        elements.iter().map(bits).sum()
     }
 
-    /// Takes written elements to the tiles that hold them. Also returns what each tile sends.
-    pub(super) fn of_outputs(writes: &[Access], variables: &Variables) -> (Self, BitsByTile) {
-        let (mut received, mut sent) = (Vec::new(), Vec::new());
-        for write in writes {
-            let variable = variables.of(write.region());
-            if variable.owners.holds(write.tile, write.region().range()) {
-                continue;
-            }
-            let pieces = variable.owners.pieces(write.region().range());
-            for piece in pieces.filter(|piece| piece.tile != write.tile) {
-                let bits = variable.bits(piece.end - piece.start);
-                received.push((piece.tile, bits));
-                sent.push((write.tile, bits));
+    fn receive(&mut self, ranges: &[(Range<u32>, Elements)]) -> Result<()> {
+        let pairs_share = self.graph.target.parameter("pair_sharing")? != 0.0;
+        // The tile before, what it wants, and how much of that it holds.
+        let mut before: Option<(u32, &Elements, u128)> = None;
+        for (tiles, elements) in ranges {
+            self.effort.spend(tiles.len() as u64 * elements.len() as u64)?;
+            let all = self.bits(elements);
+            for tile in tiles.clone() {
+                let local = self.bits_on(tile, elements)?;
+                let is_paired = pairs_share && tile % 2 == 1 && tile != self.traffic.off_chip;
+                let shared = match before.filter(|before| is_paired && before.0 + 1 == tile) {
+                    None => 0,
+                    Some((.., theirs)) if tile > tiles.start => all - local - theirs,
+                    Some((other, theirs, _)) => {
+                        let both = common(elements, theirs, self.effort)?;
+                        self.bits(&both)
+                            - self.bits_on(tile, &both)?
+                            - self.bits_on(other, &both)?
+                    }
+                };
+                if let Some((_, bits)) = self.traffic.received.last_mut() {
+                    *bits -= shared / 2;
+                }
+                if all > local {
+                    self.traffic.received.push((tile, all - local - shared / 2));
+                    self.staged.push((tile, all - local));
+                }
+                before = Some((tile, elements, local));
             }
         }
-        (Self::unshared(received), by_tile(sent))
+        Ok(())
     }
 
-    /// The cycles of the exchange, and of the sync before it.
-    pub(super) fn cycles(&self, target: &Target) -> Result<[u64; 2]> {
-        if self.received.is_empty() {
-            return Ok([0, 0]);
+    fn send(&mut self, variable: u32, uses: Vec<(Pattern, (u32, u32))>) -> Result<()> {
+        let Self { graph, effort, traffic, .. } = self;
+        let variable = &graph.variables.0[variable as usize];
+        // Of two receivers, one is not the sender.
+        let needed = if traffic.needs_receivers() { usize::MAX } else { 2 };
+        let (mut receivers, mut others) = (Vec::new(), Vec::new());
+        each_part(uses, effort, |part, users| {
+            receivers.clear();
+            receivers.extend(users.flat_map(|(first, end)| first..end).take(needed));
+            variable.owners.each_share(part, effort, |owner, count| {
+                others.clear();
+                others.extend(receivers.iter().filter(|&&tile| tile != owner));
+                effort.spend(traffic.carry(owner, &others, None, variable.bits(count)))
+            })
+        })
+    }
+
+    /// Takes written elements to where they are held.
+    pub(super) fn of_outputs(
+        graph: &'a Graph,
+        members: &Members,
+        effort: &'a Effort,
+    ) -> Result<Self> {
+        let mut exchange = Self::new(graph, effort)?;
+        let Self { traffic, staged, .. } = &mut exchange;
+        for write in &members.writes {
+            let variable = &graph.variables.0[write.variable as usize];
+            for (Range { start: tile, .. }, region) in members.spread(write) {
+                if variable.owners.plainly_holds(tile, region.range()) {
+                    continue;
+                }
+                variable.owners.each_share(
+                    &members.pattern(write, region),
+                    effort,
+                    |owner, count| {
+                        if owner == tile {
+                            return Ok(());
+                        }
+                        let bits = variable.bits(count);
+                        add(&mut traffic.received, owner, bits);
+                        add(staged, tile, bits);
+                        effort.spend(traffic.carry(tile, &[owner], None, bits))
+                    },
+                )?;
+            }
         }
-        let sync = whole_cycles(target.parameter("sync_cycles")?).get()?;
-        Ok([cycles_to_receive(target, self.busiest_bits as f64 / 8.0)?, sync])
-    }
-
-    pub(super) fn bits(&self) -> u128 {
-        self.received.iter().map(|&(_, bits)| bits).sum()
+        Ok(exchange)
     }
 }
 
-/// The overlaps of two sorted lists of disjoint regions.
-fn common_regions<'a>(
-    mut first: &'a [(u32, Region)],
-    mut second: &'a [(u32, Region)],
-) -> impl Iterator<Item = Region> + 'a {
-    let step = move || {
-        let (a, b) = (first.first()?.1, second.first()?.1);
-        let ending_first =
-            if (a.variable, a.end) <= (b.variable, b.end) { &mut first } else { &mut second };
-        *ending_first = &ending_first[1..];
-        Some(a.overlap(b))
-    };
-    std::iter::from_fn(step).flatten()
+fn common(first: &Elements, second: &Elements, effort: &Effort) -> Result<Elements> {
+    let mut both = Vec::new();
+    for ours in first.chunk_by(|a, b| a.0 == b.0) {
+        let variable = ours[0].0;
+        let theirs = second[second.partition_point(|it| it.0 < variable)..].iter();
+        let uses = ours.iter().chain(theirs.take_while(|it| it.0 == variable));
+        each_part(uses.map(|it| (it.1.clone(), ())).collect(), effort, |part, users| {
+            both.extend(users.nth(1).map(|()| (variable, part.clone())));
+            Ok(())
+        })?;
+    }
+    Ok(both)
 }

@@ -1,22 +1,32 @@
-//! Memory on each tile.
+//! Memory on each tile and off the chip, as the program runs.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use super::Graph;
-use super::exchange::BitsByTile;
+use super::costed::CostedStep;
+use super::liveness::{Life, Liveness, Moment};
+use super::quota::Effort;
+use super::tiles::each_range;
+use super::timeline::Timeline;
 use crate::base::count::Count;
 use crate::base::error::Result;
 use crate::base::record::record;
 use crate::model::Kind;
 
 record! {
-    /// The memory of a graph on a tile machine. All variables count as live at once. Code,
-    /// padding and the data of unconnected edges are not counted.
+    /// The memory of a graph on a tile machine, with each tile at its own peak. A variable takes
+    /// room while it is live. Code and padding are not counted.
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     pub struct MemoryProfile {
-        /// Whether every tile's bytes are within its capacity.
+        /// Whether every tile, and off-chip memory, is within its capacity.
         fits: bool,
+        /// Whether it is over only if unconnected edges neither share data nor take turns.
+        #[serde(default)]
+        may_fit: bool,
         /// The bytes that each tile has.
         capacity_bytes: u64,
         /// The bytes used on all tiles together.
@@ -29,12 +39,24 @@ record! {
         fullest_tile_bytes: u64,
         /// What fills it, the largest first.
         fullest_tile_contents: Vec<MemoryUse> => &[MemoryUse],
+        /// The step in which it first uses that much; empty if nothing runs.
+        #[serde(default)]
+        peak_step: String => &str,
+        /// The most bytes that are live off the chip at once.
+        #[serde(default)]
+        off_chip_bytes: u64,
+        /// The bytes of off-chip memory.
+        #[serde(default)]
+        off_chip_capacity_bytes: u64,
         /// The codelets whose stack is not known, and so is not counted.
         unknown_stacks: Vec<String> => &[String],
     }
     private {
         #[serde(skip)]
         tile_bytes: Vec<u64>,
+        /// For each place in the program: its first step, its cycles and the fullest tile's bytes.
+        #[serde(skip)]
+        history: Vec<(usize, f64, u64)>,
     }
 }
 
@@ -42,7 +64,8 @@ record! {
     /// One thing that takes memory on a tile.
     #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
     pub struct MemoryUse {
-        /// `variable NAME`, `vertex state`, `edge tables`, `exchange buffers` or `stacks`.
+        /// `variable NAME`, `unconnected edges`, `vertex state`, `edge tables`, `exchange buffers`
+        /// or `stacks`.
         name: String => &str,
         /// The bytes that it takes.
         bytes: u64,
@@ -53,95 +76,256 @@ pub(super) fn bytes(bits: u128) -> Count {
     Count::new(bits.div_ceil(8).try_into().unwrap_or(u64::MAX))
 }
 
-/// The room that each tile needs for remote data. Compute sets take turns in it.
-pub(super) struct ExchangeBuffers(Vec<Count>);
+/// The bytes of vertex state, edge tables and unconnected edges.
+pub(super) type VertexBytes = [u128; 3];
 
-impl ExchangeBuffers {
-    pub(super) fn new(graph: &Graph) -> Self {
-        Self(vec![Count::ZERO; graph.tiles() as usize])
-    }
+const UNCONNECTED: usize = 2;
 
-    pub(super) fn make_room(&mut self, needed: BitsByTile) {
-        for (tile, bits) in needed {
-            self.0[tile as usize] = self.0[tile as usize].max(bytes(bits));
-        }
-    }
-}
+/// What takes room on each tile throughout.
+pub(super) struct Overheads(Vec<[u128; 4]>);
 
-impl MemoryProfile {
-    /// The bytes used on each tile. It is empty in a profile that was loaded.
-    pub fn bytes_by_tile(&self) -> ArrayView1<'_, u64> {
-        ArrayView1::from(&self.tile_bytes)
-    }
+impl Overheads {
+    const NAMES: [&str; 4] = ["vertex state", "edge tables", "unconnected edges", "stacks"];
 
-    pub(super) fn new(graph: &Graph, buffers: &ExchangeBuffers) -> Result<Self> {
-        let machine = graph.target.tile_machine()?;
-        let stacks = stack_bytes(graph, machine.workers());
-        let overheads = |tile: usize| {
-            let [state, tables] = graph.vertex_bytes[tile];
-            [
-                ("vertex state", state),
-                ("edge tables", tables),
-                ("exchange buffers", buffers.0[tile]),
-                ("stacks", stacks[tile]),
-            ]
-        };
-        let overhead = |tile| overheads(tile).into_iter().map(|(_, bytes)| bytes).sum::<Count>();
-        let mut used: Vec<Count> = (0..stacks.len()).map(overhead).collect();
-        for variable in &graph.variables.0 {
-            for (tile, elements) in variable.owners.totals(variable.size) {
-                used[tile as usize] += bytes(variable.bits(elements));
-            }
-        }
-        let total_bytes = used.iter().copied().sum::<Count>().get()?;
-        let tile_bytes = used.into_iter().map(Count::get).collect::<Result<Vec<_>>>()?;
-        let fullest = (0..tile_bytes.len()).rev().max_by_key(|&tile| tile_bytes[tile]).unwrap_or(0);
-
-        let variables = graph.variables.0.iter().map(|variable| {
-            let elements = variable.owners.count_on(fullest as u32, 0..variable.size);
-            (format!("variable {}", variable.name), bytes(variable.bits(elements)))
+    pub(super) fn new(graph: &Graph, effort: &Effort) -> Result<Self> {
+        let workers = u128::from(graph.target.tile_machine()?.workers());
+        let mut sums = VertexBytes::default();
+        let on_tiles = graph.vertex_bytes.iter().zip(deepest_stacks(graph, effort)?);
+        let on_tiles = on_tiles.map(|(change, stacks)| {
+            sums = [0, 1, 2].map(|part| sums[part].wrapping_add(change[part]));
+            let [worker, supervisor] = stacks.map(u128::from);
+            [sums[0], sums[1], sums[2], worker * workers + supervisor]
         });
-        let contents =
-            variables.chain(overheads(fullest).map(|(name, bytes)| (name.to_owned(), bytes)));
-        let mut contents = (contents.filter(|(_, bytes)| *bytes > 0))
-            .map(|(name, bytes)| Ok(MemoryUse { name, bytes: bytes.get()? }))
-            .collect::<Result<Vec<_>>>()?;
-        contents.sort_by_key(|part| std::cmp::Reverse(part.bytes));
-
-        let placed = graph.compute_sets.iter().flat_map(|members| members.totals.keys());
-        let unknown_stacks: std::collections::BTreeSet<_> = placed
-            .map(|&index| &graph.codelets[index as usize].codelet)
-            .filter(|codelet| codelet.resources().stack_bytes().is_none())
-            .map(|codelet| codelet.name())
-            .collect();
-        let capacity_bytes = machine.memory_bytes();
-        let tiles_over = tile_bytes.iter().filter(|&&used| used > capacity_bytes).count() as u64;
-        Ok(Self {
-            fits: tiles_over == 0,
-            capacity_bytes,
-            total_bytes,
-            tiles_over,
-            fullest_tile: fullest as u64,
-            fullest_tile_bytes: tile_bytes[fullest],
-            fullest_tile_contents: contents,
-            unknown_stacks: unknown_stacks.into_iter().map(str::to_owned).collect(),
-            tile_bytes,
-        })
+        Ok(Self(on_tiles.collect()))
     }
 }
 
 /// Each worker, and the supervisor, needs the deepest stack of the codelets that run on it.
-fn stack_bytes(graph: &Graph, workers: u64) -> Vec<Count> {
+fn deepest_stacks(graph: &Graph, effort: &Effort) -> Result<Vec<[u64; 2]>> {
+    let of_codelets = graph.codelets.iter().map(|used| {
+        let resources = used.codelet.resources();
+        let [own, worker] = [resources.stack_bytes(), resources.worker_stack_bytes()]
+            .map(Option::unwrap_or_default);
+        if used.codelet.kind() == Kind::Supervisor { [worker, own] } else { [worker.max(own), 0] }
+    });
+    let of_codelets: Vec<_> = of_codelets.collect();
+    let deeper = |a: [u64; 2], b: [u64; 2]| [a[0].max(b[0]), a[1].max(b[1])];
     let mut deepest = vec![[0; 2]; graph.tiles() as usize];
-    for placement in graph.compute_sets.iter().flat_map(|members| &members.placements) {
-        let codelet = &graph.codelets[placement.codelet as usize].codelet;
-        let [worker, supervisor] = &mut deepest[placement.tile as usize];
-        *worker = codelet.resources().worker_stack_bytes().unwrap_or(0).max(*worker);
-        let thread = if codelet.kind() == Kind::Supervisor { supervisor } else { worker };
-        *thread = codelet.resources().stack_bytes().unwrap_or(0).max(*thread);
+    for members in &graph.compute_sets {
+        if members.totals.keys().all(|&codelet| of_codelets[codelet as usize] == [0; 2]) {
+            continue;
+        }
+        each_range(
+            &members.placements,
+            |placed| placed.tiles.clone(),
+            effort,
+            |tiles, placed| {
+                let stacks =
+                    placed.iter().map(|it| of_codelets[it.codelet as usize]).fold([0; 2], deeper);
+                let on_tiles = &mut deepest[tiles.start as usize..tiles.end as usize];
+                on_tiles.iter_mut().for_each(|before| *before = deeper(*before, stacks));
+                effort.spend(tiles.len() as u64)
+            },
+        )?;
     }
-    deepest
-        .into_iter()
-        .map(|[worker, supervisor]| Count::new(worker) * workers + supervisor)
-        .collect()
+    Ok(deepest)
+}
+
+/// Follows the variables and exchange buffers through the program.
+struct Sweep<'a> {
+    graph: &'a Graph,
+    liveness: Liveness,
+    steps: &'a [CostedStep],
+    effort: &'a Effort,
+}
+
+impl Sweep<'_> {
+    /// The steps of an overlap each need buffers of their own.
+    fn buffers<'a>(&'a self, moment: &Moment) -> impl Iterator<Item = &'a CostedStep> {
+        BTreeSet::from_iter(moment.steps.iter().copied()).into_iter().map(|step| &self.steps[step])
+    }
+
+    fn bytes(&self, life: &Life, elements: u64) -> u128 {
+        let variable = &self.graph.variables.0[life.variable as usize];
+        variable.bits(elements).div_ceil(8) * u128::from(life.copies)
+    }
+
+    /// The most bytes on each tile, and then off the chip.
+    fn peaks(&self) -> Result<Vec<u128>> {
+        let mut used = vec![0; self.graph.tiles() as usize + 1];
+        let mut peaks = used.clone();
+        let mut ending = self.liveness.lives.clone();
+        ending.sort_by_key(|life| life.last);
+        let mut beginning = ending.clone();
+        beginning.sort_by_key(|life| life.first);
+        let (mut beginning, mut ending) = (beginning.iter().peekable(), ending.iter().peekable());
+        let shares = |life: &Life| {
+            let variable = &self.graph.variables.0[life.variable as usize];
+            let totals = variable.owners.totals(variable.size).into_iter();
+            let life = *life;
+            self.effort.spend(totals.len() as u64).map(|()| {
+                totals.map(move |(tile, elements)| (tile as usize, self.bytes(&life, elements)))
+            })
+        };
+        // A step that comes again before anything else begins to live sets no new peak.
+        let mut seen = BTreeSet::new();
+        for (at, moment) in self.liveness.moments.iter().enumerate() {
+            while let Some(life) = beginning.next_if(|life| life.first == at) {
+                seen.clear();
+                for (tile, bytes) in shares(life)? {
+                    used[tile] += bytes;
+                    peaks[tile] = used[tile].max(peaks[tile]);
+                }
+            }
+            if seen.insert(&moment.steps) {
+                self.effort.spend(self.buffers(moment).map(|step| step.buffers.tiles()).sum())?;
+                let buffers = || self.buffers(moment).flat_map(|step| step.buffers.iter());
+                for (tile, bytes) in buffers().map(|(tile, bytes)| (tile as usize, bytes)) {
+                    used[tile] += u128::from(bytes);
+                    peaks[tile] = used[tile].max(peaks[tile]);
+                }
+                buffers().for_each(|(tile, bytes)| used[tile as usize] -= u128::from(bytes));
+            }
+            while let Some(life) = ending.next_if(|life| life.last == at) {
+                shares(life)?.for_each(|(tile, bytes)| used[tile] -= bytes);
+            }
+        }
+        Ok(peaks)
+    }
+
+    fn buffers_on(&self, tile: u32, moment: &Moment) -> u128 {
+        self.buffers(moment).map(|step| u128::from(step.buffers.on(tile))).sum()
+    }
+
+    /// The bytes of each life on one tile.
+    fn lives_on(&self, tile: u32) -> Result<Vec<(Life, u128)>> {
+        let on_tile = |life: &Life| {
+            let variable = &self.graph.variables.0[life.variable as usize];
+            let elements =
+                variable.owners.count_of(tile, &(0..variable.size).into(), self.effort)?;
+            Ok((*life, self.bytes(life, elements)))
+        };
+        self.liveness.lives.iter().map(on_tile).collect()
+    }
+
+    /// The bytes on one tile at each moment.
+    fn history(&self, tile: u32, lives: &[(Life, u128)]) -> Vec<u128> {
+        let mut changes = vec![[0; 2]; self.liveness.moments.len()];
+        for (life, bytes) in lives {
+            changes[life.first][0] += bytes;
+            changes[life.last][1] += bytes;
+        }
+        let mut live = 0;
+        let moments = self.liveness.moments.iter().zip(changes);
+        let at_moments = moments.map(|(moment, [begins, ends])| {
+            live = live + begins - ends;
+            live + ends + self.buffers_on(tile, moment)
+        });
+        at_moments.collect()
+    }
+}
+
+impl MemoryProfile {
+    /// The most bytes used on each tile. It is empty in a profile that was loaded.
+    pub fn bytes_by_tile(&self) -> ArrayView1<'_, u64> {
+        ArrayView1::from(&self.tile_bytes)
+    }
+
+    pub(super) fn new(
+        graph: &Graph,
+        Overheads(overheads): &Overheads,
+        timeline: &Timeline,
+        steps: &[CostedStep],
+        effort: &Effort,
+    ) -> Result<Self> {
+        let whole = |bytes: u128| Count::new(bytes.try_into().unwrap_or(u64::MAX)).get();
+        let liveness = Liveness::new(graph, timeline, steps, effort)?;
+        let sweep = Sweep { graph, liveness, steps, effort };
+        let mut peaks = sweep.peaks()?;
+        let off_chip_bytes = whole(peaks.pop().unwrap_or(0))?;
+        let tiles = peaks.iter().zip(overheads);
+        let tile_bytes = tiles.map(|(peak, parts)| whole(peak + parts.iter().sum::<u128>()));
+        let tile_bytes = tile_bytes.collect::<Result<Vec<_>>>()?;
+        let fullest = (0..tile_bytes.len()).rev().max_by_key(|&tile| tile_bytes[tile]).unwrap_or(0);
+
+        let lives = sweep.lives_on(fullest as u32)?;
+        let (history, moments) = (sweep.history(fullest as u32, &lives), &sweep.liveness.moments);
+        let peak = history.iter().position(|&bytes| bytes == peaks[fullest]).unwrap_or(0);
+        let mut live = BTreeMap::<u32, u128>::new();
+        for (life, bytes) in
+            lives.iter().filter(|(life, _)| (life.first..=life.last).contains(&peak))
+        {
+            *live.entry(life.variable).or_default() += bytes;
+        }
+        let name =
+            |variable: u32| format!("variable {}", graph.variables.0[variable as usize].name);
+        let others = Overheads::NAMES.into_iter().zip(overheads[fullest]);
+        let others =
+            others.chain([("exchange buffers", sweep.buffers_on(fullest as u32, &moments[peak]))]);
+        let mut contents = (live.into_iter().map(|(variable, bytes)| (name(variable), bytes)))
+            .chain(others.map(|(name, bytes)| (name.to_owned(), bytes)))
+            .filter(|&(_, bytes)| bytes > 0)
+            .map(|(name, bytes)| Ok(MemoryUse { name, bytes: whole(bytes)? }))
+            .collect::<Result<Vec<_>>>()?;
+        contents.sort_by_key(|part| Reverse(part.bytes));
+
+        let capacity_bytes = graph.target.tile_machine()?.memory_bytes();
+        let off_chip_capacity_bytes = graph.target.parameter("off_chip_bytes")? as u64;
+        let fits_off_chip = off_chip_bytes <= off_chip_capacity_bytes;
+        let tiles_over = tile_bytes.iter().filter(|&&used| used > capacity_bytes).count() as u64;
+        let connected =
+            tile_bytes.iter().zip(overheads).map(|(all, parts)| all - parts[UNCONNECTED] as u64);
+        let surely_used = connected.fold(graph.longest_unconnected_bytes, u64::max);
+        let throughout: u128 = overheads[fullest].iter().sum();
+        let history = moments.iter().zip(history).filter_map(|(moment, bytes)| {
+            Some((*moment.steps.first()?, moment.cycles, (throughout + bytes) as u64))
+        });
+        Ok(Self {
+            fits: tiles_over == 0 && fits_off_chip,
+            may_fit: tiles_over > 0 && fits_off_chip && surely_used <= capacity_bytes,
+            capacity_bytes,
+            total_bytes: whole(tile_bytes.iter().map(|&bytes| u128::from(bytes)).sum())?,
+            tiles_over,
+            fullest_tile: fullest as u64,
+            fullest_tile_bytes: tile_bytes[fullest],
+            fullest_tile_contents: contents,
+            peak_step: name_of(&moments[peak], steps),
+            off_chip_bytes,
+            off_chip_capacity_bytes,
+            unknown_stacks: unknown_stacks(graph),
+            history: history.collect(),
+            tile_bytes,
+        })
+    }
+
+    pub(super) fn caveats(&self) -> impl Iterator<Item = String> {
+        let tiles = self.tiles_over;
+        let on_tiles = (tiles > 0).then(|| match self.may_fit {
+            false => format!("the graph does not fit in memory on {tiles} of the tiles"),
+            true => format!(
+                "the graph may not fit in memory on {tiles} of the tiles; connect its edges to variables to tell"
+            ),
+        });
+        let is_over = self.off_chip_bytes > self.off_chip_capacity_bytes;
+        on_tiles
+            .into_iter()
+            .chain(is_over.then(|| "the graph does not fit in off-chip memory".into()))
+    }
+}
+
+fn name_of(moment: &Moment, steps: &[CostedStep]) -> String {
+    const MOST_NAMES: usize = 4;
+    let names = moment.steps.iter().take(MOST_NAMES).map(|&step| steps[step].profile.name());
+    let more = (moment.steps.len() > MOST_NAMES).then_some("others");
+    Vec::from_iter(names.chain(more)).join(" with ")
+}
+
+fn unknown_stacks(graph: &Graph) -> Vec<String> {
+    let placed = graph.compute_sets.iter().flat_map(|members| members.totals.keys());
+    let names: BTreeSet<_> = placed
+        .map(|&index| &graph.codelets[index as usize].codelet)
+        .filter(|codelet| codelet.resources().stack_bytes().is_none())
+        .map(|codelet| codelet.name())
+        .collect();
+    names.into_iter().map(str::to_owned).collect()
 }

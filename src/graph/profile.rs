@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::{MemoryProfile, StepProfile};
+use super::{MemoryProfile, StepProfile, Timeline};
 use crate::base::record::record;
 use crate::base::spelling::spelled_enum;
 use crate::model::Unit;
@@ -18,6 +18,10 @@ spelled_enum! {
         Exchange = "exchange",
         /// Transfers to and from the host.
         Host = "host",
+        /// The bandwidth of off-chip memory.
+        OffChip = "off_chip",
+        /// The busiest links of a mesh.
+        Links = "links",
     }
 }
 
@@ -36,7 +40,8 @@ record! {
         fitted: Option<bool>,
         /// The target's tiles; 1 for a GPU or CPU.
         tiles: u64,
-        /// The whole program: compute, exchange, sync, host and control cycles.
+        /// The whole program: compute, exchange, off-chip, sync, host and control cycles. Where
+        /// steps overlap, those count what binds.
         cycles: u64,
         /// What the cycles count: always clock cycles.
         unit: Unit,
@@ -48,15 +53,24 @@ record! {
         compute_cycles: u64,
         /// Cycles of exchange between tiles.
         exchange_cycles: u64,
+        /// The part of those in which a link of a mesh binds.
+        #[serde(default)]
+        link_cycles: u64,
+        /// Cycles in which the bandwidth of off-chip memory binds.
+        #[serde(default)]
+        off_chip_cycles: u64,
         /// Cycles of syncs, without the waiting for slower tiles.
         sync_cycles: u64,
         /// Cycles of transfers to and from the host.
         host_cycles: u64,
         /// Cycles of deciding branches and loop conditions.
         control_cycles: u64,
+        /// How much longer the program would take if no steps overlapped.
+        #[serde(default)]
+        hidden_cycles: u64,
         /// What takes the most time.
         bound: Bottleneck,
-        /// The mean compute time of all tiles over [`Profile::compute_cycles`].
+        /// The mean compute time of all tiles over that of each step's slowest.
         balance: f64,
         /// The FLOPs as a percentage of what the target could do in the time, if it says.
         peak_flops_percent: Option<f64>,
@@ -77,6 +91,10 @@ record! {
         memory: Option<MemoryProfile>,
         #[serde(skip)]
         timeline: Timeline,
+        #[serde(skip)]
+        mesh_columns: u64,
+        #[serde(skip)]
+        link_bytes: Vec<u64>,
     }
 }
 
@@ -88,31 +106,6 @@ record! {
         compute: f64,
         /// Excluding idle workers: the plain sum of the vertices' estimates.
         compute_active: f64,
-    }
-}
-
-/// The order in which the steps run, with repeats left folded.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Timeline(pub(crate) Vec<Event>);
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Event {
-    /// A position in [`Profile::steps`].
-    Step(usize),
-    /// The deciding of a branch, with its cycles.
-    Decide(u64),
-    /// How often, the cycles of one time, and the body.
-    Repeat(u64, u64, Timeline),
-}
-
-impl Event {
-    /// The cycles of the event, given the profile's steps. Their total has been checked to fit.
-    pub(crate) fn cycles(&self, step_cycles: impl Fn(usize) -> u64) -> u64 {
-        match *self {
-            Self::Step(step) => step_cycles(step),
-            Self::Decide(cycles) => cycles,
-            Self::Repeat(times, each, _) => times.saturating_mul(each),
-        }
     }
 }
 
@@ -133,14 +126,22 @@ impl Profile {
             .unwrap_or_else(|| &self.transfers[position - self.compute_sets.len()])
     }
 
+    /// The bytes that cross each link of a mesh in the whole program: a row for each tile, with
+    /// its links to the greater x, lesser x, greater y and lesser y. It has no rows if no link is
+    /// used, or in a profile that was loaded.
+    pub fn bytes_by_link(&self) -> Array2<u64> {
+        let shape = (self.link_bytes.len() / 4, 4);
+        Array2::from_shape_fn(shape, |(tile, way)| self.link_bytes[4 * tile + way])
+    }
+
     /// The compute cycles of one run, with a row for each of [`Profile::steps`] and a column for
     /// each tile. They are not saved, so a profile that was loaded has no columns.
     pub fn cycles_by_step_and_tile(&self) -> Array2<u64> {
-        let was_loaded = self.steps().any(|step| step.tile_cycles.len() as u64 != step.tiles_used);
+        let was_loaded = self.steps().any(|step| step.tile_cycles.tiles() != step.tiles_used);
         let tiles = if was_loaded { 0 } else { self.tiles as usize };
         let mut cycles = Array2::zeros((self.steps().count(), tiles));
         for (mut row, step) in cycles.rows_mut().into_iter().zip(self.steps()) {
-            step.tile_cycles.iter().for_each(|&(tile, cycles)| row[tile as usize] = cycles);
+            step.tile_cycles.iter().for_each(|(tile, cycles)| row[tile as usize] = cycles);
         }
         cycles
     }

@@ -1,9 +1,11 @@
 //! Control flow.
 
-use super::{ComputeSet, Graph, Region};
+use super::view::Place;
+use super::{ComputeSet, Graph, View};
 use crate::base::error::{Error, ErrorKind, Result};
 
 const DEEPEST: usize = 64;
+const MOST_STAGES: usize = 64;
 
 /// What a graph runs. A [`ComputeSet`] converts into the program that executes it.
 ///
@@ -23,21 +25,27 @@ pub(super) enum Node {
     Decide,
     Sequence(Vec<Program>),
     Repeat(u64, Box<Program>),
+    /// How often the body runs; the condition with its deciding, and the body.
+    While(u64, Box<[Program; 2]>),
+    /// With `items`, the lanes are the stages of a pipeline.
+    Overlap {
+        items: Option<u64>,
+        lanes: Vec<Program>,
+    },
     Invalid(Error),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Transfer {
-    Copy { from: Region, to: Region },
-    FromHost(Region),
-    ToHost(Region),
+    Copy { from: Place, to: Place },
+    FromHost(Place),
+    ToHost(Place),
 }
 
 impl Program {
     /// One program after another.
     pub fn sequence(steps: impl IntoIterator<Item = impl Into<Self>>) -> Self {
-        let steps: Vec<Self> = steps.into_iter().map(Into::into).collect();
-        let depth = steps.iter().map(|step| step.depth).max().unwrap_or(0);
+        let (steps, depth) = listed(steps);
         Self::nested(Node::Sequence(steps), depth)
     }
 
@@ -48,19 +56,59 @@ impl Program {
         Self::nested(Node::Repeat(times, Box::new(body)), depth)
     }
 
-    /// Copies a region to another of the same size and type, by exchange or within tiles.
-    pub fn copy(from: impl Into<Region>, to: impl Into<Region>) -> Self {
-        Self::leaf(Node::Transfer(Transfer::Copy { from: from.into(), to: to.into() }))
+    /// Steps that run at once. They take as long as the longest, or as long as something that
+    /// they share needs for them all: a tile, its ports, a link, off-chip memory or the host.
+    /// None may use an element that another writes.
+    ///
+    /// ```
+    /// use vertexcost::graph::{Graph, Mapping, Program};
+    /// use vertexcost::{Codelet, CostModel, ElementType, Kind, Target};
+    ///
+    /// let chip = Target::preset("ipu-mk2")?.with("off_chip_bytes", 1e9)?.with("off_chip_bytes_per_cycle", 40)?;
+    /// let mut graph = Graph::new(&chip);
+    /// let far = graph.add_variable("far", ElementType::Float, 100_000, Mapping::off_chip())?;
+    /// let near = graph.add_variable("near", ElementType::Float, 100_000, Mapping::linear())?;
+    /// let work = graph.add_compute_set("work")?;
+    /// let model = CostModel::without_estimator(Codelet::new("Work", Kind::Multi, [""; 0])?);
+    /// graph.add_vertices(work, &model, 0..1472, |v| v.fixed_cycles(8000))?;
+    ///
+    /// graph.set_program(Program::overlap([Program::copy(far, near), work.into()]))?;
+    /// assert_eq!(graph.profile()?.cycles(), 90 + 100 + 10_000);
+    /// graph.set_program(Program::pipeline(5, [Program::copy(far, near), work.into()]))?;
+    /// assert_eq!(graph.profile()?.cycles(), 5 * 10_190 + 8000);
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
+    pub fn overlap(steps: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        let (lanes, depth) = listed(steps);
+        Self::nested(Node::Overlap { items: None, lanes }, depth)
     }
 
-    /// Fills a region from the host.
-    pub fn from_host(region: impl Into<Region>) -> Self {
-        Self::leaf(Node::Transfer(Transfer::FromHost(region.into())))
+    /// Passes `times` items through the stages, which work on successive items at once, as in
+    /// [`Program::overlap`]. Its fill and drain are counted. What one stage hands to a later one
+    /// is held once for each item on its way, so two stages double their buffer.
+    pub fn pipeline(times: u64, stages: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        let (lanes, depth) = listed(stages);
+        if !(1..=MOST_STAGES).contains(&lanes.len()) {
+            let message = format!("a pipeline has 1 to {MOST_STAGES} stages, not {}", lanes.len());
+            return Self::leaf(Node::Invalid(Error::new(ErrorKind::OutOfRange, message)));
+        }
+        Self::nested(Node::Overlap { items: Some(times), lanes }, depth)
     }
 
-    /// Sends a region to the host.
-    pub fn to_host(region: impl Into<Region>) -> Self {
-        Self::leaf(Node::Transfer(Transfer::ToHost(region.into())))
+    /// Copies a region or a view to another of the same size and type, in row-major order: by
+    /// exchange, within tiles, or to and from off-chip memory.
+    pub fn copy(from: impl Into<View>, to: impl Into<View>) -> Self {
+        Self::transfer(from.into().0.and_then(|from| Ok(Transfer::Copy { from, to: to.into().0? })))
+    }
+
+    /// Fills a region or a view from the host.
+    pub fn from_host(region: impl Into<View>) -> Self {
+        Self::transfer(region.into().0.map(Transfer::FromHost))
+    }
+
+    /// Sends a region or a view to the host.
+    pub fn to_host(region: impl Into<View>) -> Self {
+        Self::transfer(region.into().0.map(Transfer::ToHost))
     }
 
     /// A branch that goes to the case at index `taken`.
@@ -86,8 +134,13 @@ impl Program {
     /// A loop whose body runs `times` times. `condition` runs before each, and once more.
     pub fn repeat_while(times: u64, condition: impl Into<Self>, body: impl Into<Self>) -> Self {
         let decide = Self::sequence([condition.into(), Self::leaf(Node::Decide)]);
-        // Only how often each part runs matters, so the two need not alternate.
-        Self::sequence([Self::repeat(times.saturating_add(1), decide), Self::repeat(times, body)])
+        let (body, depth) = (body.into(), decide.depth);
+        let depth = depth.max(body.depth);
+        Self::nested(Node::While(times, Box::new([decide, body])), depth)
+    }
+
+    fn transfer(transfer: Result<Transfer>) -> Self {
+        Self::leaf(transfer.map_or_else(Node::Invalid, Node::Transfer))
     }
 
     fn leaf(node: Node) -> Self {
@@ -108,11 +161,21 @@ impl Program {
             Node::Execute(set) => graph.members(*set).map(drop),
             Node::Transfer(transfer) => transfer.check(&graph.variables),
             Node::Decide => Ok(()),
-            Node::Sequence(steps) => steps.iter().try_for_each(|step| step.check(graph)),
+            Node::Sequence(steps) | Node::Overlap { lanes: steps, .. } => {
+                steps.iter().try_for_each(|step| step.check(graph))
+            }
+            Node::While(_, parts) => parts.iter().try_for_each(|part| part.check(graph)),
             Node::Repeat(_, body) => body.check(graph),
             Node::Invalid(error) => Err(error.clone()),
         }
     }
+}
+
+/// With the depth of the deepest.
+fn listed(steps: impl IntoIterator<Item = impl Into<Program>>) -> (Vec<Program>, usize) {
+    let steps: Vec<Program> = steps.into_iter().map(Into::into).collect();
+    let depth = steps.iter().map(|step| step.depth).max().unwrap_or(0);
+    (steps, depth)
 }
 
 /// Does nothing.

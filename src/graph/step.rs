@@ -1,19 +1,17 @@
 //! The cost of one run of a compute set or a transfer.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
 use super::Graph;
 use super::compute_set::{Members, PlacedVertices, Totals};
-use super::exchange::Exchange;
+use super::quota::Effort;
 use super::rollup::TileTime;
+use super::tiles::{ByTile, each_range};
 use crate::base::count::Count;
 use crate::base::entries::Entries;
 use crate::base::error::Result;
 use crate::base::record::record;
 use crate::model::{Kind, Unit};
-use crate::target::Target;
 
 record! {
     /// One compute set, copy or host transfer of a [`Profile`](super::Profile). Every figure is
@@ -28,6 +26,12 @@ record! {
         compute_cycles: u64,
         /// The exchanges before and after it.
         exchange_cycles: u64,
+        /// The part of those in which a link of a mesh binds.
+        #[serde(default)]
+        link_cycles: u64,
+        /// Its transfers that the bandwidth of off-chip memory binds, without their overhead.
+        #[serde(default)]
+        off_chip_cycles: u64,
         /// The syncs before those exchanges or before a host transfer.
         sync_cycles: u64,
         /// The transfer to or from the host.
@@ -50,7 +54,7 @@ record! {
     private {
         /// The compute cycles of the tiles that are used, in tile order.
         #[serde(skip)]
-        tile_cycles: Vec<(u32, u64)>,
+        tile_cycles: ByTile,
     }
 }
 
@@ -106,7 +110,8 @@ impl CodeletProfile {
 impl StepProfile {
     /// The whole of one run.
     pub fn cycles(&self) -> u64 {
-        let parts = [self.exchange_cycles, self.sync_cycles, self.host_cycles];
+        let parts =
+            [self.exchange_cycles, self.off_chip_cycles, self.sync_cycles, self.host_cycles];
         parts.into_iter().fold(self.compute_cycles, u64::saturating_add)
     }
 
@@ -115,26 +120,31 @@ impl StepProfile {
     }
 
     /// The compute of a compute set.
-    pub(super) fn of_vertices(graph: &Graph, members: &Members) -> Result<Self> {
-        let mut placements = Cow::from(&members.placements);
-        if !placements.is_sorted_by_key(|placement| placement.tile) {
-            placements.to_mut().sort_by_key(|placement| placement.tile);
-        }
+    pub(super) fn of_vertices(graph: &Graph, members: &Members, effort: &Effort) -> Result<Self> {
         let kind =
             |placement: &PlacedVertices| graph.codelets[placement.codelet as usize].codelet.kind();
-        let time = |on_tile: &[PlacedVertices]| {
+        let time = |on_tile: &[&PlacedVertices]| {
             TileTime::of(
                 &graph.target,
                 on_tile.iter().map(|each| (kind(each), each.cycles, each.count)),
             )
         };
-        let tiles = || placements.chunk_by(|a, b| a.tile == b.tile);
-        let times = tiles().map(|on_tile| Ok((on_tile[0].tile, time(on_tile)?.total)));
-
+        let (mut times, mut slowest, mut longest) = (ByTile::default(), Vec::new(), None);
+        each_range(
+            &members.placements,
+            |placed| placed.tiles.clone(),
+            effort,
+            |tiles, placed| {
+                let cycles = time(placed)?.total;
+                times.push(tiles, cycles);
+                if Some(cycles) > longest {
+                    (slowest, longest) = (placed.to_vec(), Some(cycles));
+                }
+                Ok(())
+            },
+        )?;
         let mut step = Self::named(members.name.clone());
-        step.set_tile_cycles(times.collect::<Result<_>>()?, graph.tiles());
-        let slowest = tiles().find(|on_tile| Some(on_tile[0].tile.into()) == step.slowest_tile);
-        let slowest = slowest.unwrap_or_default();
+        step.set_tile_cycles(times, graph.tiles());
 
         // Within each unit, the slowest tile's time is shared out by the vertices' estimates.
         let unit_index = |placement: &PlacedVertices| usize::from(kind(placement) != Kind::Worker);
@@ -142,7 +152,7 @@ impl StepProfile {
             |placement: &PlacedVertices| placement.cycles as f64 * f64::from(placement.count);
         let mut weights = [0.0; 2];
         slowest.iter().for_each(|placement| weights[unit_index(placement)] += weight(placement));
-        let shares = time(slowest)?.shares;
+        let shares = time(&slowest)?.shares;
         let mut codelets = std::collections::BTreeMap::new();
         for (&index, totals) in &members.totals {
             let codelet = &graph.codelets[index as usize].codelet;
@@ -164,12 +174,11 @@ impl StepProfile {
         Ok(step)
     }
 
-    pub(super) fn set_tile_cycles(&mut self, mut tile_cycles: Vec<(u32, u64)>, tiles: u64) {
-        tile_cycles.shrink_to_fit();
-        let slowest = tile_cycles.iter().rev().max_by_key(|&&(_, cycles)| cycles);
-        self.slowest_tile = slowest.map(|&(tile, _)| tile.into());
+    pub(super) fn set_tile_cycles(&mut self, tile_cycles: ByTile, tiles: u64) {
+        let slowest = tile_cycles.0.iter().rev().max_by_key(|(_, cycles)| cycles);
+        self.slowest_tile = slowest.map(|(tiles, _)| tiles.start.into());
         self.compute_cycles = slowest.map_or(0, |&(_, cycles)| cycles);
-        self.tiles_used = tile_cycles.len() as u64;
+        self.tiles_used = tile_cycles.tiles();
         self.tile_cycles = tile_cycles;
         if self.compute_cycles > 0 {
             self.balance = self.summed_tile_cycles() / tiles as f64 / self.compute_cycles as f64;
@@ -177,15 +186,7 @@ impl StepProfile {
     }
 
     pub(super) fn summed_tile_cycles(&self) -> f64 {
-        self.tile_cycles.iter().map(|&(_, cycles)| u128::from(cycles)).sum::<u128>() as f64
-    }
-
-    pub(super) fn add_exchange(&mut self, exchange: &Exchange, target: &Target) -> Result<()> {
-        let [cycles, sync] = exchange.cycles(target)?;
-        self.exchange_cycles = (Count::new(self.exchange_cycles) + cycles).get()?;
-        self.sync_cycles = (Count::new(self.sync_cycles) + sync).get()?;
-        self.exchange_bytes =
-            (super::memory::bytes(exchange.bits()) + self.exchange_bytes).get()?;
-        Ok(())
+        let ranges = self.tile_cycles.0.iter();
+        ranges.map(|(tiles, cycles)| tiles.len() as u128 * u128::from(*cycles)).sum::<u128>() as f64
     }
 }

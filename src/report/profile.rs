@@ -14,6 +14,7 @@ use crate::target::MachineKind;
 const MOST_STEPS: usize = 40;
 const MOST_CODELETS: usize = 8;
 const MOST_CONTENTS: usize = 5;
+const MOST_TERMS: usize = 3;
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -37,21 +38,25 @@ impl fmt::Display for Profile {
 
 impl StepProfile {
     /// The parts of one run, in the order that reports draw them.
-    pub(super) fn phases(&self) -> [(&'static str, u64); 4] {
+    pub(super) fn phases(&self) -> [(&'static str, u64); 6] {
         [
             ("sync", self.sync_cycles()),
             ("host", self.host_cycles()),
-            ("exchange", self.exchange_cycles()),
+            ("off_chip", self.off_chip_cycles()),
+            ("links", self.link_cycles()),
+            ("exchange", self.exchange_cycles().saturating_sub(self.link_cycles())),
             ("compute", self.compute_cycles()),
         ]
     }
 }
 
 impl Profile {
-    pub(super) fn phases(&self) -> [(&'static str, u64); 5] {
+    pub(super) fn phases(&self) -> [(&'static str, u64); 7] {
         [
             ("compute", self.compute_cycles()),
-            ("exchange", self.exchange_cycles()),
+            ("exchange", self.exchange_cycles().saturating_sub(self.link_cycles())),
+            ("links", self.link_cycles()),
+            ("off_chip", self.off_chip_cycles()),
             ("sync", self.sync_cycles()),
             ("host", self.host_cycles()),
             ("control", self.control_cycles()),
@@ -60,7 +65,7 @@ impl Profile {
 
     /// Where the cycles go. Kernels run one at a time, so there their terms stand for compute.
     fn causes(&self) -> Vec<(&str, u64)> {
-        if self.target_kind() == MachineKind::Tiles {
+        if self.target_kind() == MachineKind::Tiles || self.hidden_cycles() > 0 {
             return self.phases().into();
         }
         let mut causes: BTreeMap<&str, u64> = self.phases().into();
@@ -94,6 +99,27 @@ impl Profile {
         shares(parts.filter(|&(_, part)| part > least), whole)
     }
 
+    /// On tiles, an estimator's terms may name what the vertices really wait for.
+    fn largest_terms(&self) -> Option<String> {
+        let (mut terms, mut whole) = (BTreeMap::<&str, f64>::new(), 0.0);
+        for step in self.steps().filter(|_| self.target_kind() == MachineKind::Tiles) {
+            whole += step.runs() as f64 * step.compute_cycles() as f64;
+            for codelet in step.codelets() {
+                let added = step.runs() as f64 * codelet.slowest_tile_cycles();
+                for (name, cycles) in codelet.terms().filter(|&(_, it)| it > 0 && added > 0.0) {
+                    *terms.entry(name).or_default() +=
+                        added * cycles as f64 / codelet.cycles() as f64;
+                }
+            }
+        }
+        let mut terms = Vec::from_iter(terms);
+        terms.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let share = |&(name, cycles): &(&str, f64)| {
+            format!("{} {}", printable(name), percent(cycles, whole))
+        };
+        (terms.len() > 1).then(|| joined(terms.iter().take(MOST_TERMS).map(share), ", "))
+    }
+
     fn write_totals(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (cycles, time) = (grouped(self.cycles()), duration(self.time_us()));
         writeln!(f, "{cycles} clock cycles, {time}, on {}", printable(self.target()))?;
@@ -105,6 +131,16 @@ impl Profile {
         match parts.is_empty() {
             true => writeln!(f)?,
             false => writeln!(f, "\nBound by {}: {parts}", self.chief_cause())?,
+        }
+        if let Some(terms) = self.largest_terms() {
+            writeln!(f, "Largest terms of compute: {terms}")?;
+        }
+        if self.hidden_cycles() > 0 {
+            writeln!(
+                f,
+                "Overlap hides {} cycles of the steps below",
+                grouped(self.hidden_cycles())
+            )?;
         }
         if let Some(is_fitted) = self.fitted() {
             writeln!(f, "{}", fit_of_constants(is_fitted))?;
@@ -137,12 +173,14 @@ impl Profile {
         let on_tiles = ["exchange", "sync", "tiles", "balance", "slowest"];
         let on_tiles = if self.tiles() > 1 { &on_tiles[..] } else { &[] };
         let has_tiles = self.target_kind() == MachineKind::Tiles;
-        let uses_host = self.host_cycles() > 0;
+        let uses_host = steps.iter().any(|step| step.host_cycles() > 0);
+        let leaves_chip = steps.iter().any(|step| step.off_chip_cycles() > 0);
         let mut table = Table::new()
             .text(["step"])
             .numbers(["share", "runs", if has_tiles { "compute" } else { "cycles" }])
             .numbers((!has_tiles).then_some("time"))
             .numbers(uses_host.then_some("host"))
+            .numbers(leaves_chip.then_some("off_chip"))
             .numbers(on_tiles.iter().copied());
         for step in steps {
             let share = percent(step.runs() as f64 * step.cycles() as f64, self.cycles() as f64);
@@ -151,6 +189,7 @@ impl Profile {
             let time = self.time_us() * step.cycles() as f64 / self.cycles().max(1) as f64;
             cells.extend((!has_tiles).then(|| duration(time)));
             cells.extend(uses_host.then(|| grouped(step.host_cycles())));
+            cells.extend(leaves_chip.then(|| grouped(step.off_chip_cycles())));
             if !on_tiles.is_empty() {
                 cells.extend(
                     [step.exchange_cycles(), step.sync_cycles(), step.tiles_used()].map(grouped),
@@ -215,17 +254,51 @@ pub(super) fn shares<'a>(parts: impl Iterator<Item = (&'a str, u64)>, whole: u64
     joined(parts.into_iter().map(share), ", ")
 }
 
+impl MemoryProfile {
+    pub(super) fn verdict(&self) -> &'static str {
+        match (self.fits(), self.may_fit()) {
+            (true, _) => "fits",
+            (_, true) => "MAY NOT FIT",
+            _ => "DOES NOT FIT",
+        }
+    }
+
+    fn has_unconnected_edges(&self) -> bool {
+        self.fullest_tile_contents().iter().any(|part| part.name() == "unconnected edges")
+    }
+
+    /// What the figures add, assume and leave out.
+    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
+        let (used, capacity) = (self.off_chip_bytes(), self.off_chip_capacity_bytes());
+        let share = percent(used as f64, capacity as f64);
+        let off_chip =
+            format!("Off the chip: {} of {} bytes ({share})", grouped(used), grouped(capacity));
+        let unconnected = "Each unconnected edge counts as data of its own, live throughout";
+        let stacks =
+            if self.unknown_stacks().is_empty() { "" } else { ", stacks that are not stated" };
+        let notes = [
+            (used > 0).then_some(off_chip),
+            self.has_unconnected_edges().then(|| unconnected.to_owned()),
+            Some(format!("Not counted: code{stacks} and padding")),
+        ];
+        notes.into_iter().flatten()
+    }
+}
+
 impl fmt::Display for MemoryProfile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (used, capacity) = (self.fullest_tile_bytes(), self.capacity_bytes());
         writeln!(
             f,
-            "Memory {}: the fullest tile, {}, uses {} of {} bytes ({})",
-            if self.fits() { "fits" } else { "DOES NOT FIT" },
+            "Memory {}: the fullest tile, {}, uses {}{} of {} bytes ({}){}{}",
+            self.verdict(),
             self.fullest_tile(),
+            if self.has_unconnected_edges() { "at most " } else { "" },
             grouped(used),
             grouped(capacity),
-            percent(used as f64, capacity as f64)
+            percent(used as f64, capacity as f64),
+            if self.peak_step().is_empty() { "" } else { ", in " },
+            printable(self.peak_step())
         )?;
         let contents = self.fullest_tile_contents();
         let (largest, others) = contents.split_at(contents.len().min(MOST_CONTENTS));
@@ -234,8 +307,6 @@ impl fmt::Display for MemoryProfile {
         for (name, bytes) in parts.chain([("the rest", others)]).filter(|&(_, bytes)| bytes > 0) {
             writeln!(f, "{:>11}  {}", grouped(bytes), printable(name))?;
         }
-        let stacks =
-            if self.unknown_stacks().is_empty() { "" } else { ", stacks that are not stated" };
-        writeln!(f, "Not counted: code{stacks} and the data of unconnected edges")
+        self.notes().try_for_each(|note| writeln!(f, "{note}"))
     }
 }

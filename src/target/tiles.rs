@@ -46,7 +46,7 @@ impl TileMachine {
 /// The rules of a tile machine that no public source confirms, as parameters that every such
 /// target has: the name, the meaning, the default, and the value in each preset.
 #[rustfmt::skip]
-pub(super) const TILE_PARAMETERS: [(&str, &str, f64, [f64; 3]); 9] = [
+pub(super) const TILE_PARAMETERS: [(&str, &str, f64, [f64; 3]); 19] = [
     ("sync_cycles", "Cycles of the sync before each exchange.", 0.0, [166.0, 90.0, 126.0]),
     ("exchange_overhead_cycles", "Cycles that each exchange takes besides its bytes.", 0.0, [100.0; 3]),
     ("pair_sharing", "1 if data that tiles 2k and 2k + 1 both receive arrives twice as fast.", 0.0, [1.0; 3]),
@@ -56,6 +56,16 @@ pub(super) const TILE_PARAMETERS: [(&str, &str, f64, [f64; 3]); 9] = [
     ("serial_tile_vertices", "1 if vertices that fill a tile add to its workers' time, 0 if they overlap it.", 1.0, [1.0; 3]),
     ("compute_set_overhead_cycles", "Cycles for a tile to start a compute set.", 0.0, [0.0; 3]),
     ("branch_cycles", "Cycles to decide a branch or a loop's condition.", 0.0, [0.0; 3]),
+    ("send_bytes_per_cycle", "Bytes that a tile sends in a cycle; 0 if as many as it receives.", 0.0, [0.0; 3]),
+    ("multicast", "1 if data that several tiles receive is sent once, 0 if once for each.", 1.0, [1.0; 3]),
+    ("packet_bytes", "Bytes of a packet that a tile receives; 0 if packets cost nothing.", 0.0, [0.0; 3]),
+    ("packet_cycles", "Cycles that a receiver spends on each packet, besides its bytes.", 0.0, [0.0; 3]),
+    ("off_chip_bytes", "Bytes of off-chip memory; 0 if there is none.", 0.0, [0.0; 3]),
+    ("off_chip_bytes_per_cycle", "Bytes to and from off-chip memory in a cycle, for all tiles together.", 0.0, [0.0; 3]),
+    ("mesh_columns", "Tiles in each row of a mesh; 0 if routes do not matter.", 0.0, [0.0; 3]),
+    ("link_bytes_per_cycle", "Bytes that a link of a mesh carries in a cycle, in each direction.", 0.0, [0.0; 3]),
+    ("mesh_is_torus", "1 if the rows and columns of a mesh are rings.", 0.0, [0.0; 3]),
+    ("mesh_is_one_way", "1 if a torus is two one-way networks, which run in opposite directions.", 0.0, [0.0; 3]),
 ];
 
 pub(super) const PRESETS: [&str; 3] = ["ipu-mk1", "ipu-mk2", "ipu-mk21"];

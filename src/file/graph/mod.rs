@@ -5,6 +5,7 @@ mod declared;
 mod kernel;
 mod models;
 pub(super) mod program;
+mod region;
 mod source;
 pub(super) mod variable;
 
@@ -17,7 +18,8 @@ use serde_json::value::RawValue;
 use self::declared::DeclaredCodelet;
 use self::kernel::without_untyped_values;
 use self::models::Models;
-use self::program::{Step, region};
+use self::program::Step;
+use self::region::region;
 use self::variable::{Ends, VariableTable};
 use super::document::Document;
 use super::target::graph_target;
@@ -142,6 +144,9 @@ pub(super) struct VertexTable<'a> {
     tile: Option<u64>,
     /// The same vertex on each tile from the first up to, and without, the end.
     tile_range: Option<Ends>,
+    /// Connected fields whose region is cut into equal parts, one for each tile of the range.
+    #[serde(default)]
+    split: Vec<String>,
     /// How many there are on each tile; 1 by default.
     #[serde(default, deserialize_with = "crate::base::number::whole")]
     count: Option<u64>,
@@ -234,6 +239,15 @@ impl VertexTable<'_> {
             }
             fields.push((index, data, first..regions.len()));
         }
+        let mut split = Vec::new();
+        for name in &self.split {
+            let index = codelet.index(name).map_err(|error| place(error.under("split")))?;
+            if !fields.iter().any(|(field, _, own)| *field == index && own.len() == 1) {
+                let message = format!("to split `{name}`, connect it to one region");
+                return Err(place(Error::invalid(message).under("split")));
+            }
+            split.push(index);
+        }
         graph.add_vertices(set, model, tiles, |mut wiring| {
             if codelet.kind() == Kind::Kernel {
                 wiring = wiring.fields(without_untyped_values);
@@ -243,8 +257,11 @@ impl VertexTable<'_> {
             }
             for (index, data, own) in fields {
                 wiring = match data {
+                    _ if split.contains(&index) => {
+                        wiring.split(codelet.id_at(index), &regions[own.start])
+                    }
                     FieldData::Connect(_) => {
-                        wiring.connect_all(codelet.id_at(index), regions[own].iter().copied())
+                        wiring.connect_all(codelet.id_at(index), &regions[own])
                     }
                     _ => wiring.fields(|draft| draft.data(index, data)),
                 };

@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
 
-use crate::base::error::{Error, ErrorKind, Result, excerpt};
-use crate::graph::{Graph, Program, Region};
+use super::region::region;
+use crate::base::error::{Error, Result};
+use crate::graph::{Graph, Program};
 
 /// A compute set's name, a list of steps, or a table.
 pub(in crate::file) enum Step {
@@ -29,6 +30,10 @@ pub(in crate::file) struct StepTable {
     r#else: Option<Step>,
     switch: Option<usize>,
     cases: Option<Vec<Step>>,
+    overlap: Option<Vec<Step>>,
+    #[serde(default, deserialize_with = "crate::base::number::whole")]
+    pipeline: Option<u64>,
+    stages: Option<Vec<Step>>,
     copy: Option<String>,
     to: Option<String>,
     from_host: Option<String>,
@@ -91,6 +96,14 @@ impl StepTable {
                 let cases = resolve_all(cases, graph).map_err(|error| error.under("cases"))?;
                 Ok(Program::switch(*taken, cases))
             }
+            Self { overlap: Some(steps), .. } if only(&[]) => {
+                let steps = resolve_all(steps, graph).map_err(|error| error.under("overlap"))?;
+                Ok(Program::overlap(steps))
+            }
+            Self { pipeline: Some(times), stages: Some(stages), .. } if only(&[true]) => {
+                let stages = resolve_all(stages, graph).map_err(|error| error.under("stages"))?;
+                Ok(Program::pipeline(*times, stages))
+            }
             Self { copy: Some(from), to: Some(to), .. } if only(&[true]) => {
                 Ok(Program::copy(region("copy", from)?, region("to", to)?))
             }
@@ -102,7 +115,7 @@ impl StepTable {
             }
             _ => Err(Error::invalid(
                 "a step has the keys {repeat, body}, {while, body, condition}, {if, then, else}, \
-                 {switch, cases}, {copy, to}, {from_host} or {to_host}",
+                 {switch, cases}, {overlap}, {pipeline, stages}, {copy, to}, {from_host} or {to_host}",
             )),
         }
     }
@@ -117,38 +130,10 @@ impl StepTable {
             self.r#if.is_some(),
             self.switch.is_some(),
         ];
-        [steps, regions, outcomes]
-            .iter()
-            .flatten()
-            .chain([&self.cases.is_some()])
-            .filter(|&&is| is)
-            .count()
+        let lists = [&self.cases, &self.overlap, &self.stages].map(Option::is_some);
+        let all = [&steps[..], &regions, &outcomes, &lists, &[self.pipeline.is_some()]];
+        all.into_iter().flatten().filter(|&&is| is).count()
     }
-}
-
-/// Reads `x`, `x[3]` or `x[0:143]`, in which either end may be left out.
-pub(super) fn region(text: &str, graph: &Graph) -> Result<Region> {
-    // The text is short, and this runs for every field, so bytes are searched directly.
-    let Some(bracket) = text.bytes().rposition(|byte| byte == b'[') else {
-        return Ok(graph.variable(text.trim())?.into());
-    };
-    let (name, index) = (&text[..bracket], &text[bracket + 1..]);
-    let variable = graph.variable(name.trim())?;
-    let bound = |text: &str, default| match text.trim_ascii() {
-        "" => default,
-        digits => digits.parse().ok(),
-    };
-    let region =
-        index.trim_ascii_end().strip_suffix(']').and_then(|index| match index.split_once(':') {
-            Some((start, end)) => {
-                Some(variable.slice(bound(start, Some(0))?..bound(end, Some(variable.size()))?))
-            }
-            None => Some(variable.at(bound(index, None)?)),
-        });
-    region.ok_or_else(|| {
-        let message = format!("`{}` is not a region; write x, x[3] or x[0:143]", excerpt(text));
-        Error::new(ErrorKind::Syntax, message)
-    })
 }
 
 impl<'de> Deserialize<'de> for Step {

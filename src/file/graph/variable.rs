@@ -16,6 +16,8 @@ pub(in crate::file) struct VariableTable {
     r#type: ElementType,
     #[serde(default, deserialize_with = "crate::base::number::whole")]
     size: Option<u64>,
+    /// In place of `size`: the size of each axis, in row-major order.
+    shape: Option<Vec<Whole>>,
     /// These make it a constant.
     values: Option<Vec<Number>>,
     tiles: Option<Tiles>,
@@ -33,17 +35,51 @@ impl VariableTable {
                 );
             }
         };
-        match (self.size, &self.values) {
-            (Some(size), Some(values)) if size != values.len() as u64 => {
-                invalid(format!("`size` is {size}, but there are {} `values`", values.len()))
+        let shape = match (self.size, &self.shape, &self.values) {
+            (Some(_), Some(_), _) => return invalid("give `size` or `shape`, not both".into()),
+            (Some(size), _, Some(values)) if size != values.len() as u64 => {
+                return invalid(format!(
+                    "`size` is {size}, but there are {} `values`",
+                    values.len()
+                ));
             }
-            (_, Some(values)) => {
-                graph.add_constant(name, self.r#type, values.iter().copied(), mapping).map(drop)
-            }
-            (Some(size), None) => graph.add_variable(name, self.r#type, size, mapping).map(drop),
-            (None, None) => invalid("give a `size`, or `values` for a constant".into()),
-        }
+            (Some(size), ..) => vec![size],
+            (_, Some(shape), _) => wholes(shape),
+            (.., Some(values)) => vec![values.len() as u64],
+            _ => return invalid("give a `size` or a `shape`, or `values` for a constant".into()),
+        };
+        let added = match &self.values {
+            Some(values) => graph.add_shaped_constant(
+                name,
+                self.r#type,
+                &shape,
+                values.iter().copied(),
+                mapping,
+            ),
+            None => graph.add_shaped_variable(name, self.r#type, &shape, mapping),
+        };
+        added.map(drop)
     }
+}
+
+/// A size, which may be written `1e6`.
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(transparent)]
+struct Whole(#[serde(deserialize_with = "crate::base::number::whole")] Option<u64>);
+
+fn wholes(sizes: &[Whole]) -> Vec<u64> {
+    sizes.iter().map(|size| size.0.unwrap_or(0)).collect()
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, expecting = "a table such as { blocks = [16, 25] }")]
+pub(in crate::file) struct TileBlocks {
+    /// The shape of a block.
+    blocks: Vec<Whole>,
+    /// The tile of each block, in row-major order. By default they are dealt to the tiles in turn.
+    on: Option<Vec<u64>>,
 }
 
 pub(in crate::file) struct Tiles(Mapping);
@@ -80,14 +116,22 @@ impl<'de> Deserialize<'de> for Tiles {
             type Value = Mapping;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("\"linear\", a tile's number, or a list of { tile, range } tables")
+                f.write_str("\"linear\", \"off_chip\", a tile's number, { blocks }, or a list of { tile, range } tables")
             }
 
             fn visit_str<E: de::Error>(self, word: &str) -> Result<Mapping, E> {
-                match word.eq_ignore_ascii_case("linear") {
-                    true => Ok(Mapping::linear()),
-                    false => Err(E::custom(Error::unknown("mapping", word, ["linear"]))),
+                match word.to_ascii_lowercase().as_str() {
+                    "linear" => Ok(Mapping::linear()),
+                    "off_chip" => Ok(Mapping::off_chip()),
+                    _ => Err(E::custom(Error::unknown("mapping", word, ["linear", "off_chip"]))),
                 }
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Mapping, A::Error> {
+                let TileBlocks { blocks, on } =
+                    TileBlocks::deserialize(de::value::MapAccessDeserializer::new(map))?;
+                let shape = wholes(&blocks);
+                Ok(on.map_or(Mapping::blocks(&shape), |tiles| Mapping::blocks_on(&shape, tiles)))
             }
 
             fn visit_u64<E: de::Error>(self, tile: u64) -> Result<Mapping, E> {

@@ -20,9 +20,7 @@ pub(super) fn maps(profile: &Profile) -> String {
     let cycles = |steps: &mut dyn Iterator<Item = (&StepProfile, u64)>| {
         let mut sums = vec![0; tiles];
         for (step, runs) in steps {
-            step.tile_cycles
-                .iter()
-                .for_each(|&(tile, cycles)| sums[tile as usize] += runs * cycles);
+            step.tile_cycles.iter().for_each(|(tile, cycles)| sums[tile as usize] += runs * cycles);
         }
         sums
     };

@@ -1,23 +1,23 @@
 //! A profile as one HTML page that needs nothing else.
 
 mod heat;
+mod links;
 mod markup;
+mod memory;
 mod timeline;
 
 use std::collections::BTreeMap;
 
 use self::markup::{bar, element, table, text};
-use super::Table;
 use super::profile::short_name;
 use super::text::{duration, grouped, percent};
-use crate::graph::{MemoryProfile, Profile};
+use crate::graph::Profile;
 
 const MOST_CODELETS: usize = 20;
-const MOST_CONTENTS: usize = 12;
 const MOST_CAVEATS: usize = 100;
 
 impl Profile {
-    /// A self-contained page: the timeline, heat maps of the tiles, the costliest codelets with
+    /// A self-contained page: the timeline, heat maps of the tiles and links, memory over time, the costliest codelets with
     /// their terms, and what binds. Its size does not grow with the number of vertices.
     pub fn to_html(&self) -> String {
         let section = |title: &str, body: String| match body.is_empty() {
@@ -31,7 +31,8 @@ impl Profile {
             section("Steps", table(&self.step_table(&self.costliest_steps()))),
             section("Costliest codelets", self.codelets()),
             section("Tiles", heat::maps(self)),
-            section("Memory", self.memory().map(memory).unwrap_or_default()),
+            section("Links", links::of(self)),
+            section("Memory", memory::of(self)),
             section("Caveats", caveats.collect()),
         ];
         format!(
@@ -61,14 +62,11 @@ impl Profile {
         }));
         if let Some(memory) = self.memory() {
             let used = percent(memory.fullest_tile_bytes() as f64, memory.capacity_bytes() as f64);
-            let verdict = if memory.fits() {
-                "of the fullest tile"
-            } else {
-                "of the fullest tile: does not fit"
-            };
+            let verdict =
+                format!("of the fullest tile: the graph {}", memory.verdict().to_lowercase());
             figures.extend([
                 (percent(self.balance(), 1.0), "tile balance".to_owned()),
-                (used, verdict.to_owned()),
+                (used, verdict),
             ]);
         }
         let figures = figures
@@ -111,24 +109,4 @@ impl Profile {
         });
         blocks.collect()
     }
-}
-
-fn memory(memory: &MemoryProfile) -> String {
-    let capacity = memory.capacity_bytes();
-    let heading = format!("on the fullest tile, {}", memory.fullest_tile());
-    let mut contents =
-        Table::new().text([&*heading]).numbers(["bytes", &format!("of {}", grouped(capacity))]);
-    for part in memory.fullest_tile_contents().iter().take(MOST_CONTENTS) {
-        contents.row([
-            part.name(),
-            &grouped(part.bytes()),
-            &percent(part.bytes() as f64, capacity as f64),
-        ]);
-    }
-    table(&contents)
-        + &element(
-            "p",
-            "",
-            "Code, stacks that are not stated and the data of unconnected edges are not counted.",
-        )
 }

@@ -6,20 +6,20 @@ use crate::report::text::{grouped, percent};
 
 /// Events with a smaller share of the program are drawn together, which bounds the page's size.
 const NARROWEST: f64 = 0.001;
+const MOST_LANES: usize = 16;
 
 pub(super) fn of(profile: &Profile) -> String {
     let drawn = row(profile, &profile.timeline, 1.0);
     if drawn.is_empty() {
         return drawn;
     }
-    let note = "In program order. A repeat's body is drawn once, stretched over all its runs.";
+    let note = "In program order. A repeat's body is drawn once, stretched over all its runs. Steps that overlap lie below one another.";
     element("div", "class=\"timeline\"", &drawn) + &element("p", "", note)
 }
 
 /// `runs` is how often the program runs this timeline.
 fn row(profile: &Profile, timeline: &Timeline, runs: f64) -> String {
-    let cycles_of = |event: &Event| event.cycles(|step| profile.step(step).cycles());
-    let whole: f64 = timeline.0.iter().map(|event| cycles_of(event) as f64).sum();
+    let whole = timeline.cycles() as f64;
     let block = |label: &str, cycles: u64, inside: &str| {
         let share = percent(runs * cycles as f64, profile.cycles() as f64);
         let (label, width) = (text(label), 100.0 * cycles as f64 / whole);
@@ -38,8 +38,7 @@ fn row(profile: &Profile, timeline: &Timeline, runs: f64) -> String {
     };
 
     let (mut drawn, mut narrow) = (String::new(), 0);
-    for event in &timeline.0 {
-        let cycles = cycles_of(event);
+    for &(ref event, cycles) in &timeline.events {
         if runs * (cycles as f64) <= NARROWEST * profile.cycles() as f64 {
             narrow += cycles;
             continue;
@@ -56,13 +55,30 @@ fn row(profile: &Profile, timeline: &Timeline, runs: f64) -> String {
                 });
                 block(step.name(), cycles, &phases.concat())
             }
-            Event::Decide(_) => block("branch", cycles, "<i class=\"control\"></i>"),
-            Event::Repeat(times, _, body) => block(
-                &format!("repeat {}", grouped(*times)),
-                cycles,
-                &row(profile, body, runs * *times as f64),
-            ),
+            Event::Decide => block("branch", cycles, "<i class=\"control\"></i>"),
+            Event::Loop(it) => {
+                let parts = [(&it.condition, it.times as f64 + 1.0), (&it.body, it.times as f64)];
+                let parts = parts.map(|(part, times)| lane(profile, part, runs, times, cycles));
+                block(&format!("{} {}", it.name(), grouped(it.times)), cycles, &parts.concat())
+            }
+            Event::Overlap(it) => {
+                let times = it.items.unwrap_or(1) as f64;
+                let lanes = it.lanes.iter().take(MOST_LANES);
+                let lanes = lanes.map(|part| lane(profile, part, runs, times, cycles));
+                block(
+                    &it.name(),
+                    cycles,
+                    &element("div", "class=\"lanes\"", &lanes.collect::<String>()),
+                )
+            }
         };
     }
     drawn + &narrow_block(narrow)
+}
+
+/// A part that runs `times` times within an event of `whole` cycles.
+fn lane(profile: &Profile, part: &Timeline, runs: f64, times: f64, whole: u64) -> String {
+    let width = percent(times * part.cycles() as f64, whole as f64);
+    let style = format!("style=\"display:flex;width:{width}\"");
+    element("div", &style, &row(profile, part, runs * times))
 }

@@ -1,0 +1,91 @@
+//! The order in which the steps run, with loops left folded.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Timeline {
+    /// Each with its cycles, which have been checked to fit.
+    pub(crate) events: Vec<(Event, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Event {
+    /// A position in [`Profile::steps`](super::Profile::steps).
+    Step(usize),
+    /// The deciding of a branch.
+    Decide,
+    Loop(Box<Loop>),
+    Overlap(Box<Overlap>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Loop {
+    pub(crate) times: u64,
+    /// It runs before each time, and once more. A repeat has an empty one.
+    pub(crate) condition: Timeline,
+    pub(crate) body: Timeline,
+}
+
+/// Steps that run at once, or the stages of a pipeline.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Overlap {
+    /// How many items pass through a pipeline.
+    pub(crate) items: Option<u64>,
+    pub(crate) lanes: Vec<Timeline>,
+    pub(crate) beats: Vec<Beat>,
+    /// Variables that a pipeline holds more than once, with how many more times.
+    pub(super) copies: Vec<(u32, u64)>,
+}
+
+/// Lanes that start together, `times` times in a row.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Beat {
+    pub(crate) lanes: Range<usize>,
+    pub(crate) times: u64,
+    /// Of one time.
+    pub(crate) cycles: u64,
+}
+
+impl Loop {
+    pub(crate) fn name(&self) -> &'static str {
+        if self.condition.events.is_empty() { "repeat" } else { "while" }
+    }
+}
+
+impl Overlap {
+    pub(crate) fn name(&self) -> String {
+        self.items.map_or("overlap".to_owned(), |items| format!("pipeline {items}"))
+    }
+}
+
+impl Timeline {
+    pub(crate) fn cycles(&self) -> u64 {
+        self.events.iter().fold(0, |sum, event| sum.saturating_add(event.1))
+    }
+
+    /// The steps in order, with each loop's once.
+    pub(super) fn steps(&self) -> Vec<usize> {
+        let mut steps = Vec::new();
+        for (event, _) in &self.events {
+            match event {
+                Event::Step(step) => steps.push(*step),
+                Event::Decide => {}
+                Event::Loop(it) => {
+                    steps.extend([&it.condition, &it.body].map(Self::steps).concat())
+                }
+                Event::Overlap(it) => steps.extend(it.lanes.iter().flat_map(Self::steps)),
+            }
+        }
+        steps
+    }
+
+    /// The most steps that run at once.
+    pub(crate) fn width(&self) -> usize {
+        let width = |(event, _): &(Event, u64)| match event {
+            Event::Step(_) | Event::Decide => 1,
+            Event::Loop(it) => it.condition.width().max(it.body.width()),
+            Event::Overlap(it) => it.lanes.iter().map(Self::width).sum(),
+        };
+        self.events.iter().map(width).fold(1, usize::max)
+    }
+}
