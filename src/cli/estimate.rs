@@ -5,7 +5,7 @@ use super::budget::Limits;
 use super::options::Estimating;
 use super::output::{Outcome, Output};
 use crate::cost::Registry;
-use crate::file::{plan_outputs, profile_graph, write_whole};
+use crate::file::{plan_outputs, profile_graph, write_streamed, write_whole};
 
 /// Profile a graph: its cycles, time, FLOPs and memory, and where they go
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ impl Estimate {
             write_whole(path, profile.to_html().as_bytes())?;
         }
         if let Some(path) = &self.trace {
-            write_whole(path, profile.to_trace().as_bytes())?;
+            write_streamed(path, |out| profile.write_trace(out))?;
         }
         let basis = self.estimating.basis(profile.machine.as_ref());
         output.report(&Marked { result: &profile, basis: &basis })?;

@@ -23,7 +23,7 @@ pub use calibration::{parse_calibration, read_calibration, write_calibration};
 pub(crate) use graph::profile_graph;
 pub use graph::{parse_graph, read_graph};
 pub(crate) use kernel_code::{assemble_kernel_code, read_kernel_code};
-pub(crate) use output::{plan_outputs, write_whole};
+pub(crate) use output::{plan_outputs, write_streamed, write_whole};
 #[cfg(feature = "profilers")]
 pub use profilers::{
     LeftOut, MatchedSamples, Measurement, NameRule, Recording, Tool, parse_measurements,

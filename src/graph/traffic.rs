@@ -9,7 +9,7 @@ use crate::target::Target;
 
 /// The clock cycles of an exchange in which the busiest tile receives `bytes`, and none sends
 /// more: nothing for no bytes, and otherwise the target's `exchange_overhead_cycles` and the time
-/// of the bytes. The sync before it is not included. [`Traffic`] also counts senders and links.
+/// of the bytes. The sync before it is not included. [`Traffic`] also counts senders, links and packets.
 ///
 /// ```
 /// let mk2 = vertexcost::Target::preset("ipu-mk2")?;
@@ -20,7 +20,7 @@ use crate::target::Target;
 /// # Errors
 /// If the target is no tile machine, or the figure overflows.
 pub fn exchange_cycles(target: &Target, bytes: impl Into<Count>) -> Result<u64> {
-    let (bytes, rate) = (bytes.into().get()?, receive_rate(target)?);
+    let (bytes, rate) = (bytes.into().get()?, target.tile_machine()?.exchange_bytes_per_cycle());
     if bytes == 0 {
         return Ok(0);
     }
@@ -29,15 +29,6 @@ pub fn exchange_cycles(target: &Target, bytes: impl Into<Count>) -> Result<u64> 
 
 fn overhead(target: &Target) -> Result<Count> {
     target.parameter("exchange_overhead_cycles").map(whole_cycles)
-}
-
-/// Bytes a cycle, slowed by what each packet costs.
-fn receive_rate(target: &Target) -> Result<f64> {
-    let rate = target.tile_machine()?.exchange_bytes_per_cycle();
-    Ok(match (target.parameter("packet_bytes")?, target.parameter("packet_cycles")?) {
-        (0.0, _) | (_, 0.0) => rate,
-        (bytes, cycles) => bytes / (bytes / rate + cycles),
-    })
 }
 
 /// What only one step can use at a time.
@@ -102,6 +93,10 @@ pub struct Traffic {
     /// With what a tile shares with its neighbour at half.
     pub(super) received: Bits,
     pub(super) sent: Bits,
+    /// What each tile alone receives, and so asks for packet by packet.
+    requested: Bits,
+    /// For each bit that is requested.
+    request_cycles: f64,
     /// By the number of the link; empty until one is used.
     pub(super) links: Vec<u128>,
 }
@@ -119,6 +114,11 @@ impl Traffic {
             multicasts: target.parameter("multicast")? != 0.0,
             received: Vec::new(),
             sent: Vec::new(),
+            requested: Vec::new(),
+            request_cycles: match target.parameter("packet_bytes")? {
+                0.0 => 0.0,
+                bytes => target.parameter("packet_cycles")? / bytes / 8.0,
+            },
             links: Vec::new(),
         })
     }
@@ -171,7 +171,7 @@ impl Traffic {
 
     /// Whether a flow's cost depends on more than that it has a receiver.
     pub(super) fn needs_receivers(&self) -> bool {
-        self.mesh.is_some() || !self.multicasts
+        self.mesh.is_some() || !self.multicasts || self.request_cycles > 0.0
     }
 
     /// Loads the sender and the links, and returns how many of those it passed.
@@ -186,6 +186,9 @@ impl Traffic {
         for to in to.chunks(if self.multicasts { usize::MAX } else { 1 }) {
             add(&mut self.sent, from, bits);
             passed += to.len();
+            if self.request_cycles > 0.0 && to.len() == 1 && to[0] != self.off_chip {
+                add(&mut self.requested, to[0], bits);
+            }
             let is_on_chip = from != self.off_chip && to != [self.off_chip];
             if let Some(mesh) = self.mesh.filter(|_| is_on_chip) {
                 let route = mesh.route(from, to, network);
@@ -209,20 +212,28 @@ impl Traffic {
     /// The cycles that each resource is busy for.
     pub(super) fn into_loads(mut self) -> Result<Vec<(Resource, f64)>> {
         let target = &self.target;
+        let receive_rate = target.tile_machine()?.exchange_bytes_per_cycle();
         let send_rate = match target.parameter("send_bytes_per_cycle")? {
-            0.0 => target.tile_machine()?.exchange_bytes_per_cycle(),
+            0.0 => receive_rate,
             rate => rate,
         };
         let cycles = |bits: u128, rate: f64| bits as f64 / 8.0 / rate;
         let (mut loads, mut off_chip) = (Vec::new(), 0);
         let ports = [
-            (&mut self.received, Resource::Receiver as fn(u32) -> Resource, receive_rate(target)?),
+            (&mut self.received, Resource::Receiver as fn(u32) -> Resource, receive_rate),
             (&mut self.sent, Resource::Sender, send_rate),
         ];
         for (amounts, resource, rate) in ports {
             summed(amounts);
             off_chip += amounts.pop_if(|last| last.0 == self.off_chip).map_or(0, |last| last.1);
             loads.extend(amounts.iter().map(|&(tile, bits)| (resource(tile), cycles(bits, rate))));
+        }
+        if !self.requested.is_empty() {
+            let requests = self.requested.iter();
+            loads.extend(requests.map(|&(tile, bits)| {
+                (Resource::Receiver(tile), bits as f64 * self.request_cycles)
+            }));
+            summed(&mut loads);
         }
         let link_rate = target.parameter("link_bytes_per_cycle")?;
         let links = (0..).zip(&self.links).filter(|(_, bits)| **bits > 0);

@@ -17,7 +17,8 @@ pub(in crate::file) struct VariableTable {
     #[serde(default, deserialize_with = "crate::base::number::whole")]
     size: Option<u64>,
     /// In place of `size`: the size of each axis, in row-major order.
-    shape: Option<Vec<Whole>>,
+    #[serde(default, deserialize_with = "crate::base::number::wholes")]
+    shape: Option<Vec<u64>>,
     /// These make it a constant.
     values: Option<Vec<Number>>,
     tiles: Option<Tiles>,
@@ -44,7 +45,7 @@ impl VariableTable {
                 ));
             }
             (Some(size), ..) => vec![size],
-            (_, Some(shape), _) => wholes(shape),
+            (_, Some(shape), _) => shape.clone(),
             (.., Some(values)) => vec![values.len() as u64],
             _ => return invalid("give a `size` or a `shape`, or `values` for a constant".into()),
         };
@@ -62,22 +63,12 @@ impl VariableTable {
     }
 }
 
-/// A size, which may be written `1e6`.
-#[derive(Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(transparent)]
-struct Whole(#[serde(deserialize_with = "crate::base::number::whole")] Option<u64>);
-
-fn wholes(sizes: &[Whole]) -> Vec<u64> {
-    sizes.iter().map(|size| size.0.unwrap_or(0)).collect()
-}
-
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table such as { blocks = [16, 25] }")]
 pub(in crate::file) struct TileBlocks {
     /// The shape of a block.
-    blocks: Vec<Whole>,
+    blocks: Vec<u64>,
     /// The tile of each block, in row-major order. By default they are dealt to the tiles in turn.
     on: Option<Vec<u64>>,
 }
@@ -130,8 +121,7 @@ impl<'de> Deserialize<'de> for Tiles {
             fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Mapping, A::Error> {
                 let TileBlocks { blocks, on } =
                     TileBlocks::deserialize(de::value::MapAccessDeserializer::new(map))?;
-                let shape = wholes(&blocks);
-                Ok(on.map_or(Mapping::blocks(&shape), |tiles| Mapping::blocks_on(&shape, tiles)))
+                Ok(on.map_or(Mapping::blocks(&blocks), |tiles| Mapping::blocks_on(&blocks, tiles)))
             }
 
             fn visit_u64<E: de::Error>(self, tile: u64) -> Result<Mapping, E> {
