@@ -146,8 +146,11 @@ proptest! {
         };
         let shared = |tile| if pair_sharing { received(tile).intersection(&received(tile ^ 1)).count() } else { 0 };
         let inputs = (0..TILES).map(|tile| (2 * received(tile).len() - shared(tile)) as u64).max().unwrap();
+        let wanted: BTreeSet<_> = (0..TILES).flat_map(received).collect();
+        let sent = |tile| 2 * wanted.iter().filter(|&&element| owner(&owners, element) == tile).count() as u64;
+        let inputs = (0..TILES).map(sent).fold(inputs, u64::max);
         let moves: Vec<_> = written.iter().map(|&(element, by)| (vertices[by].0, owner(&owners, element))).filter(|(a, b)| a != b).collect();
-        let outputs = (0..TILES).map(|tile| 2 * moves.iter().filter(|to| to.1 == tile).count() as u64).max().unwrap();
+        let outputs = (0..TILES).map(|tile| 2 * moves.iter().filter(|to| to.1 == tile).count().max(moves.iter().filter(|from| from.0 == tile).count()) as u64).max().unwrap();
         let step = &profile.compute_sets()[0];
         prop_assert_eq!(step.exchange_cycles(), exchange(inputs) + exchange(outputs));
         prop_assert_eq!(step.sync_cycles(), 90 * (u64::from(inputs > 0) + u64::from(outputs > 0)));
@@ -169,7 +172,11 @@ proptest! {
             let arrives = |&at: &u64| owner(&owners, (1, to + at)) == tile && (owner(&owners, (0, from + at)) == tile) == is_local;
             2 * (0..size).filter(arrives).count() as u64
         }).max().unwrap();
+        let sent = (0..TILES).map(|tile| {
+            let leaves = |&at: &u64| owner(&owners, (0, from + at)) == tile && owner(&owners, (1, to + at)) != tile;
+            2 * (0..size).filter(leaves).count() as u64
+        });
         let profile = graph.profile().unwrap();
-        prop_assert_eq!((profile.compute_cycles(), profile.exchange_cycles()), (busiest(true).div_ceil(8), exchange(busiest(false))));
+        prop_assert_eq!((profile.compute_cycles(), profile.exchange_cycles()), (busiest(true).div_ceil(8), exchange(sent.fold(busiest(false), u64::max))));
     }
 }

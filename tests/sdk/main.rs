@@ -9,9 +9,11 @@ mod graph_properties;
 mod programs;
 mod published;
 mod registry;
+mod schedules;
 #[path = "../support/mod.rs"]
 mod support;
 mod sweeps;
 mod targets;
 mod typed;
 mod vertices;
+mod views;

@@ -49,7 +49,8 @@ fn a_short_file_that_stands_for_too_much() {
     let vertex =
         vertex.replace("\"worker\"", "\"worker\", fields = [\"Vector<Input<Vector<int>>> a\"]");
     let variable = "variables.x = { type = \"int\", size = 1, tiles = 0 }";
-    assert_refused(&estimate(&format!("{variable}\n{vertex}")), "from tile ranges");
+    // A range of tiles stays a range, so this is no longer than its text.
+    assert_eq!(estimate(&format!("{variable}\n{vertex}")).status, 0);
 }
 
 #[test]

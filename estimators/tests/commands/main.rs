@@ -1,5 +1,6 @@
 //! The command line, run as a user runs it.
 
+mod chips;
 mod docs;
 mod estimate;
 mod limits;
@@ -14,4 +15,5 @@ mod schemas;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod trace;
 mod usage;
