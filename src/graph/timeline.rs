@@ -59,6 +59,16 @@ impl Overlap {
 }
 
 impl Timeline {
+    /// Adds `times` runs of a step that takes `cycles`.
+    pub(crate) fn push_runs(&mut self, step: usize, times: u64, cycles: u64) {
+        let body = Self { events: vec![(Event::Step(step), cycles)] };
+        if times == 1 {
+            return self.events.extend(body.events);
+        }
+        let runs = Loop { times, condition: Self::default(), body };
+        self.events.push((Event::Loop(Box::new(runs)), times.saturating_mul(cycles)));
+    }
+
     pub(crate) fn cycles(&self) -> u64 {
         self.events.iter().fold(0, |sum, event| sum.saturating_add(event.1))
     }

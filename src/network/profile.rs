@@ -15,7 +15,7 @@ use crate::base::count::Count;
 use crate::base::error::{Error, Result};
 use crate::base::record::record;
 use crate::cost::Registry;
-use crate::graph::{Bottleneck, Event, Graph, MemoryUse, Profile, StepProfile, Timeline};
+use crate::graph::{Bottleneck, Graph, MemoryUse, Profile, StepProfile, Timeline};
 use crate::target::Target;
 
 record! {
@@ -139,7 +139,8 @@ impl Network {
         target: &Target,
     ) -> Result<Profile> {
         let mut program = Graph::new(target).profile()?;
-        let (mut caveats, mut uses, mut events) = (BTreeSet::new(), HashMap::new(), Vec::new());
+        let (mut caveats, mut uses) = (BTreeSet::new(), HashMap::new());
+        let mut timeline = Timeline::default();
         for (layer, planned) in layers.iter().zip(plans) {
             let is_alone = planned.steps().count() == 1;
             for step in planned.steps() {
@@ -153,11 +154,7 @@ impl Network {
                     1 => name,
                     n => format!("{name} #{n}"),
                 };
-                let once = Event::Step(program.compute_sets.len());
-                events.push(match step.runs {
-                    1 => once,
-                    runs => Event::Repeat(runs, step.cycles(), Timeline(vec![once])),
-                });
+                timeline.push_runs(program.compute_sets.len(), step.runs, step.cycles());
                 program.compute_sets.push(StepProfile { name, ..step.clone() });
             }
             let codelets = planned.steps().flat_map(|step| &step.codelets);
@@ -173,6 +170,8 @@ impl Network {
         program.flops = steps.iter().map(|it| u128::from(it.runs) * u128::from(it.flops)).sum();
         program.compute_cycles = sum(StepProfile::compute_cycles)?;
         program.exchange_cycles = sum(StepProfile::exchange_cycles)?;
+        program.link_cycles = sum(StepProfile::link_cycles)?;
+        program.off_chip_cycles = sum(StepProfile::off_chip_cycles)?;
         program.sync_cycles = sum(StepProfile::sync_cycles)?;
         program.host_cycles = sum(StepProfile::host_cycles)?;
         program.bound = match program.exchange_cycles + program.sync_cycles > program.compute_cycles
@@ -197,7 +196,7 @@ impl Network {
         program.peak_flops_percent = (at_peak.sum::<Option<f64>>())
             .filter(|&cycles| cycles > 0.0 && program.cycles > 0)
             .map(|cycles| 100.0 * cycles / program.cycles as f64);
-        program.timeline = Timeline(events);
+        program.timeline = timeline;
         let overfull = "the network does not fit in memory, and its time assumes that it does";
         program.caveats =
             (peak.fits == Some(false)).then(|| overfull.to_owned()).into_iter().collect();
@@ -241,6 +240,7 @@ impl Planned {
                 *causes.entry(cause).or_insert(0.0) += cycles as f64 * step.runs as f64;
             };
             add("exchange", step.exchange_cycles.saturating_add(step.sync_cycles));
+            add("off_chip", step.off_chip_cycles);
             add("host", step.host_cycles);
             match tiles_of(target) > 1 || step.codelets.is_empty() {
                 true => add(if self.is_kept { "measured" } else { "compute" }, step.compute_cycles),
