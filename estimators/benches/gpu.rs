@@ -8,12 +8,27 @@ use vertexcost::Target;
 
 type Settings = &'static [(&'static str, u64)];
 
-const KERNELS: [(&str, &str, Settings); 5] = [
+const KERNELS: [(&str, &str, Settings); 9] = [
     ("Kernel", "", &[("bytes", 1 << 26), ("flops", 1 << 28), ("blocks", 20_000)]),
     ("Stream", "<float>", &[("elements", 5_000_000)]),
     ("Elementwise", "<GELU,float>", &[("elements", 5_000_000)]),
     ("RowReduce", "<SOFTMAX,float>", &[("rows", 8192), ("cols", 5000)]),
-    ("MatMul", "<float>", &[("m", 4000), ("n", 3000), ("k", 1000)]),
+    ("MatMul", "<float>", &[("m", 4000), ("n", 3000), ("k", 1000), ("tile_m", 128)]),
+    ("MatMul", "<bfloat16>", &[("m", 4000), ("n", 3000), ("k", 1000), ("tile_m", 128)]),
+    ("MatMul", "<half>", &[("m", 100), ("n", 300), ("k", 8000)]),
+    ("Attention", "<half>", &[("heads", 32), ("q_len", 2000), ("head_dim", 128), ("paged", 1)]),
+    (
+        "Convolution",
+        "<float>",
+        &[
+            ("in_channels", 256),
+            ("out_channels", 256),
+            ("height", 28),
+            ("width", 28),
+            ("kernel_h", 3),
+            ("kernel_w", 3),
+        ],
+    ),
 ];
 
 fn benchmarks(criterion: &mut Criterion) {
@@ -27,7 +42,8 @@ fn benchmarks(criterion: &mut Criterion) {
         };
         let allocations = allocation_counter::measure(|| _ = black_box(estimate()));
         assert_eq!(allocations.count_total, 0, "{family} allocates");
-        criterion.bench_function(&format!("gpu/{family}"), |bencher| bencher.iter(estimate));
+        criterion
+            .bench_function(&format!("gpu/{family}{arguments}"), |bencher| bencher.iter(estimate));
     }
 }
 

@@ -1,40 +1,117 @@
-//! Writes the constants that the presets ship with.
+//! The fit of the presets, and the table of constants that they ship with.
 
 use std::collections::BTreeMap;
 
 use vertexcost::Target;
+use vertexcost::study::{Pool, PooledFit};
 
 use crate::Result;
-use crate::pooled::{Constants, PRIORS, Pooled, family};
-use crate::sets::Case;
+use crate::priors::{self, family, unfitted};
+use crate::sets::{Case, scattered};
+use crate::timing::FIXED_COSTS;
 
-pub(crate) fn source(cases: &[Case]) -> Result<String> {
-    let fit = Pooled::fit(cases.iter())?;
-    let (mut families, mut measured) = (BTreeMap::new(), BTreeMap::new());
+/// Each set on each GPU weighs the same, through about this many of its rows.
+const ROWS: usize = 300;
+/// The least rows of one kind of kernel, where it has them.
+const ROWS_OF_KIND: usize = 40;
+/// An error of 1% on a whole set counts as much as six constants that are each one spread off.
+pub(crate) const WEIGHT: f64 = 15_000.0;
+
+/// The constants of any launch are fitted first, to kernels whose shape is known. Those of the
+/// libraries are fitted on top, so that guesses at a library's kernels cannot bend the first.
+pub(crate) struct Fit([PooledFit; 2]);
+
+impl Fit {
+    pub(crate) fn new(cases: &[Case]) -> Result<Self> {
+        let launches = stage(cases, false, unfitted)?;
+        let libraries = stage(cases, true, |preset| Ok(launches.adjust(&unfitted(preset)?)?))?;
+        Ok(Self([launches, libraries]))
+    }
+
+    pub(crate) fn without(&self, gpu: &str) -> Result<Self> {
+        Ok(Self([self.0[0].without(gpu)?, self.0[1].without(gpu)?]))
+    }
+
+    /// A preset with the fitted constants and fixed costs.
+    pub(crate) fn on(&self, preset: &Target) -> Result<Target> {
+        Ok(self.0[1].adjust(&self.0[0].adjust(&unfitted(preset)?)?)?)
+    }
+}
+
+fn stage(
+    cases: &[Case],
+    of_libraries: bool,
+    start: impl Fn(&Target) -> Result<Target>,
+) -> Result<PooledFit> {
+    let mut sets = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for case in cases.iter().filter(|case| case.set.is_of_libraries() == of_libraries) {
+        let kind = if of_libraries { case.kernel.kind.as_str() } else { "" };
+        sets.entry((case.gpu(), case.set)).or_default().entry(kind).or_default().push(case);
+    }
+    let mut pool = Pool::new(move |preset, constant| {
+        match priors::is_of_libraries(constant) == of_libraries {
+            true => priors::effects(preset, constant),
+            false => Vec::new(),
+        }
+    });
+    for kinds in sets.into_values() {
+        let all: usize = kinds.values().map(Vec::len).sum();
+        for rows in kinds.into_values() {
+            let (start, share) = (start(&rows[0].preset)?, rows.len() as f64 / all as f64);
+            let kept = scattered(&rows, (ROWS * rows.len() / all).max(ROWS_OF_KIND));
+            let samples = kept.into_iter().map(|case| case.sample(&start));
+            pool.add(samples.collect::<Result<Vec<_>>>()?, WEIGHT * share)?;
+        }
+    }
+    Ok(pool.fit()?)
+}
+
+/// The text of `src/target/gpu_constants.csv`, and a line for each vendor's fixed costs.
+pub(crate) fn source(fit: &Fit, cases: &[Case]) -> Result<(String, String)> {
+    let (mut rows, mut fixed) = (BTreeMap::new(), String::new());
     for preset in Target::preset_names().map(Target::preset) {
         let preset = preset?;
         if preset.gpu().is_err() {
             continue;
         }
-        let stranger = preset.clone().with_name("");
-        families.insert(family(&preset).to_owned(), fit.constants(&stranger)?);
+        let stranger = fit.on(&preset.clone().with_name(""))?;
+        rows.entry(("family", family(&preset).to_owned())).or_insert(stranger);
         if cases.iter().any(|case| case.gpu() == preset.name()) {
-            let constants = fit.constants(&preset)?;
-            eprintln!("{}: a call of PyTorch takes {:.1} us", preset.name(), constants.call_us());
-            measured.insert(preset.name().to_owned(), constants);
+            rows.insert(("preset", preset.name().to_owned()), fit.on(&preset)?);
         }
     }
-    let names = PRIORS.iter().map(|prior| prior.0).filter(|&name| name != "call_us");
-    let header = names.collect::<Vec<_>>().join(",");
-    Ok(format!("scope,name,{header}\n{}{}", rows("family", &families), rows("preset", &measured)))
+    let mut text = format!("scope,name,{}\n", priors::names().collect::<Vec<_>>().join(","));
+    for ((scope, name), target) in rows {
+        let rounded = |name| -> Result<String> {
+            Ok(format!("{:?}", format!("{:.2e}", target.parameter(name)?).parse::<f64>()?))
+        };
+        let values = priors::names().map(rounded).collect::<Result<Vec<_>>>()?;
+        text += &format!("{scope},{name},{}\n", values.join(","));
+        for cost in FIXED_COSTS.into_iter().filter(|_| matches!(name.as_str(), "sm_80" | "gfx908"))
+        {
+            fixed += &format!("{name}: {} = {}\n", cost.name, rounded(cost.name)?);
+        }
+    }
+    Ok((text, fixed))
 }
 
-fn rows(scope: &str, rows: &BTreeMap<String, Constants>) -> String {
-    let lines = rows.iter().map(|(name, constants)| {
-        let rounded =
-            |value: &f64| format!("{:?}", format!("{value:.2e}").parse().unwrap_or(*value));
-        let values: Vec<_> = constants.parameters().iter().map(rounded).collect();
-        format!("{scope},{name},{}\n", values.join(","))
-    });
-    lines.collect()
+/// The first constant of a preset that is not the one in a table from [`source`].
+pub(crate) fn stale(source: &str) -> Result<Option<String>> {
+    for line in source.lines().skip(1) {
+        let cells: Vec<_> = line.split(',').collect();
+        let shipped = match cells[0] {
+            "preset" => Target::preset(cells[1])?,
+            _ => Target::preset("l40")?.with_arch(cells[1]),
+        };
+        for (name, cell) in priors::names().zip(&cells[2..]) {
+            let (value, fitted) = (shipped.parameter(name)?, cell.parse::<f64>()?);
+            if value != fitted {
+                return Ok(Some(format!(
+                    "{} ships {name} = {value}, but the fit gives {fitted}",
+                    cells[1]
+                )));
+            }
+        }
+    }
+    Ok(None)
 }

@@ -1,9 +1,12 @@
 //! The GPU time model against measurements. `docs/accuracy.md` says where they come from.
 
 mod constants;
-mod pooled;
+mod plot;
+mod priors;
 mod sets;
 mod table;
+mod tensor;
+mod timing;
 mod torch;
 
 use std::io::Write;
@@ -16,7 +19,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 
 const USAGE: &str = "usage: gpu_accuracy COMMAND
   report DIR [PLOT.svg]  repeats every fit on the measured files in DIR, and prints the errors
-  check DIR              the same, and exits 1 if an error is above its goal
+  check DIR              the same, and exits 1 if an error is above its goal or a preset is not the fit's
   predict SET FILE       prints microseconds for each row of FILE, which has the columns of SET
   constants DIR          fits the presets, and prints src/target/gpu_constants.csv";
 
@@ -32,27 +35,39 @@ fn run(arguments: &[&str]) -> Result<ExitCode> {
     let mut out = std::io::stdout().lock();
     match *arguments {
         [command @ ("report" | "check"), folder, ref plot @ ..] if plot.len() <= 1 => {
-            let table = table::Table::measure(&sets::read_measured(Path::new(folder))?)?;
+            let cases = sets::read_measured(Path::new(folder))?;
+            let fit = constants::Fit::new(&cases)?;
+            let table = table::Table::measure(&cases, &fit)?;
             write!(out, "{table}")?;
             if let [plot] = plot {
-                std::fs::write(plot, table.plot()?).map_err(|error| format!("{plot}: {error}"))?;
+                std::fs::write(plot, plot::unseen(&table)?)
+                    .map_err(|error| format!("{plot}: {error}"))?;
             }
             if command == "check" && !table.meets_goals() {
                 eprintln!("an error is above its goal");
+                return Ok(ExitCode::FAILURE);
+            }
+            if command == "check"
+                && let Some(stale) = constants::stale(&constants::source(&fit, &cases)?.0)?
+            {
+                eprintln!("{stale}; run `constants`");
                 return Ok(ExitCode::FAILURE);
             }
         }
         ["predict", set, file] => {
             let mut lines = String::new();
             for case in Set::named(set)?.read(Path::new(file))? {
-                let time = case.time_us(&case.preset, torch::shipped_call_us(&case.preset));
+                let time = case.time_us(&timing::shipped(&case.preset)?);
                 let time = time.map_err(|error| format!("{file}:{}: {error}", case.line))?;
                 lines += &format!("{time:.4}\n");
             }
             out.write_all(lines.as_bytes())?;
         }
         ["constants", folder] => {
-            write!(out, "{}", constants::source(&sets::read_measured(Path::new(folder))?)?)?;
+            let cases = sets::read_measured(Path::new(folder))?;
+            let (table, fixed_costs) = constants::source(&constants::Fit::new(&cases)?, &cases)?;
+            write!(out, "{table}")?;
+            eprint!("{fixed_costs}");
         }
         _ => return Err(USAGE.into()),
     }

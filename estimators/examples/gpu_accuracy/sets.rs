@@ -1,14 +1,18 @@
-//! The five sets of measurements. Each row becomes a vertex of a built-in estimator.
+//! The sets of measurements. Each row becomes a vertex of a built-in estimator.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use vertexcost::study::{Observation, Sample};
 use vertexcost::{CostModel, ElementType, Launch, LaunchMode, Registry, Target, Vertex};
 
 use crate::Result;
+use crate::tensor::{AttentionRow, ConvolutionRow, OperatorRow, ProductRow};
 use crate::torch::{GemmRow, VectorRow};
+
+pub(crate) const SETS: usize = 9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Set {
@@ -17,6 +21,10 @@ pub(crate) enum Set {
     Roofline,
     Gemm,
     Vector,
+    TensorGemm,
+    Attention,
+    TransformerOps,
+    Convolutions,
 }
 
 /// One row.
@@ -36,7 +44,7 @@ pub(crate) struct Kernel {
     pub(crate) model: CostModel,
     pub(crate) vertex: Vertex,
     /// Rows that differ in this are calibrated apart.
-    pub(crate) id: i64,
+    pub(crate) kind: String,
     /// A calibration sees every other value of this.
     pub(crate) size: [u64; 4],
 }
@@ -49,17 +57,45 @@ pub(crate) trait Row: DeserializeOwned {
 #[derive(Deserialize)]
 struct SharedColumns {
     gpu: String,
-    bytes: f64,
+    bytes: Option<f64>,
     flops: Option<f64>,
     time_us: Option<f64>,
 }
 
 impl Set {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Stream, Self::Small, Self::Roofline, Self::Gemm, Self::Vector];
-    pub(crate) const HEADINGS: [&str; 5] = ["stream", "small", "roofline", "gemm", "vector"];
-    const FILES: [&str; 5] =
-        ["stream_occupancy", "small_kernels", "roofline_sweep", "torch_gemm", "torch_vector"];
+    pub(crate) const ALL: [Self; SETS] = [
+        Self::Stream,
+        Self::Small,
+        Self::Roofline,
+        Self::Gemm,
+        Self::Vector,
+        Self::TensorGemm,
+        Self::Attention,
+        Self::TransformerOps,
+        Self::Convolutions,
+    ];
+    pub(crate) const HEADINGS: [&str; SETS] = [
+        "stream",
+        "small",
+        "roofline",
+        "gemm",
+        "vector",
+        "tensor_gemm",
+        "attention",
+        "transformer_ops",
+        "convolutions",
+    ];
+    const FILES: [&str; SETS] = [
+        "stream_occupancy",
+        "small_kernels",
+        "roofline_sweep",
+        "torch_gemm",
+        "torch_vector",
+        "tensor_gemm",
+        "attention",
+        "transformer_ops",
+        "convolutions",
+    ];
 
     pub(crate) fn named(name: &str) -> Result<Self> {
         match Self::FILES.iter().position(|&file| file == name) {
@@ -68,9 +104,14 @@ impl Set {
         }
     }
 
-    /// Whether the times include the host's time in PyTorch.
-    pub(crate) fn is_torch(self) -> bool {
-        matches!(self, Self::Gemm | Self::Vector)
+    /// Whether the rows give only an operation, and leave its kernel to a library.
+    pub(crate) fn is_of_libraries(self) -> bool {
+        self >= Self::TensorGemm
+    }
+
+    /// Whether the estimator chooses among kernels.
+    pub(crate) fn searches(self) -> bool {
+        self.is_of_libraries() && self != Self::TransformerOps
     }
 
     pub(crate) fn read(self, path: &Path) -> Result<Vec<Case>> {
@@ -85,6 +126,10 @@ impl Set {
             Self::Roofline => self.cases::<RooflineRow>(text, name),
             Self::Gemm => self.cases::<GemmRow>(text, name),
             Self::Vector => self.cases::<VectorRow>(text, name),
+            Self::TensorGemm => self.cases::<ProductRow>(text, name),
+            Self::Attention => self.cases::<AttentionRow>(text, name),
+            Self::TransformerOps => self.cases::<OperatorRow>(text, name),
+            Self::Convolutions => self.cases::<ConvolutionRow>(text, name),
         }
     }
 
@@ -103,10 +148,13 @@ impl Set {
             let (gpu, element) = (preset.gpu()?, kernel.model.codelet().fields()[0].field_type());
             let peak = match element.element_type() {
                 ElementType::Double => gpu.fp64_gflop_per_s(),
-                _ => gpu.fp32_gflop_per_s(),
+                ElementType::Float => gpu.fp32_gflop_per_s(),
+                narrow => gpu.matrix_gflop_per_s(narrow).unwrap_or(gpu.fp32_gflop_per_s()),
             };
+            let edges = kernel.vertex.fields()?.filter(|it| it.field_type().direction().is_some());
+            let bytes = shared.bytes.unwrap_or_else(|| edges.map(|it| it.bytes().as_f64()).sum());
             let arithmetic_ns = shared.flops.unwrap_or(0.0) / peak;
-            let roofline_us = arithmetic_ns.max(shared.bytes / gpu.dram_gb_per_s()) / 1e3;
+            let roofline_us = arithmetic_ns.max(bytes / gpu.dram_gb_per_s()) / 1e3;
             let measured_us = shared.time_us.unwrap_or(0.0);
             Ok(Case { set: self, line, preset, kernel, measured_us, roofline_us })
         };
@@ -140,11 +188,22 @@ impl Case {
         self.preset.name()
     }
 
-    /// The estimate for what was timed, where a call of PyTorch takes the host `call_us`.
-    pub(crate) fn time_us(&self, target: &Target, call_us: f64) -> Result<f64> {
-        let launch = self.kernel.model.estimate(&self.kernel.vertex, target)?.time_us();
-        Ok(if self.set.is_torch() { launch + call_us } else { launch })
+    /// The estimate for what was timed, on a target that has the fixed costs.
+    pub(crate) fn time_us(&self, target: &Target) -> Result<f64> {
+        Ok(self.kernel.model.estimate(&self.kernel.vertex, target)?.time_us())
     }
+
+    pub(crate) fn sample(&self, target: &Target) -> Result<Sample> {
+        let sample = Sample::new(&self.kernel.model, self.kernel.vertex.clone(), target);
+        Ok(sample.with_observation(Observation::TimeUs(self.measured_us))?)
+    }
+}
+
+/// At most `most` items, picked by a hash: a stride could fall in step with a sweep.
+pub(crate) fn scattered<T: Clone>(items: &[T], most: usize) -> Vec<T> {
+    let mut places: Vec<_> = (0..items.len()).collect();
+    places.sort_by_key(|&place| (place as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    places.into_iter().take(most).map(|place| items[place].clone()).collect()
 }
 
 #[derive(Deserialize)]
@@ -222,7 +281,7 @@ impl Row for RooflineRow {
 impl Kernel {
     fn launched(model: CostModel, mut vertex: Vertex, launch: Launch, size: u64) -> Result<Self> {
         vertex.edit(|draft| draft.launch(launch))?;
-        Ok(Self { model, vertex, id: 0, size: [size, 0, 0, 0] })
+        Ok(Self { model, vertex, kind: String::new(), size: [size, 0, 0, 0] })
     }
 }
 

@@ -5,12 +5,7 @@ use vertexcost::{Count, Registry, Target};
 
 use crate::Result;
 use crate::sets::{Kernel, Row};
-
-/// The host's time for one call, which the events around it include. It belongs to PyTorch and
-/// not to a preset; `constants` prints the fitted figures.
-pub(crate) fn shipped_call_us(target: &Target) -> f64 {
-    if is_amd(target) { 12.8 } else { 20.5 }
-}
+use crate::timing::CALL;
 
 fn is_amd(target: &Target) -> bool {
     target.architecture().is_ok_and(|architecture| architecture.is_amd())
@@ -69,7 +64,7 @@ impl Row for GemmRow {
             ("block", block),
         ])?;
         let size = [(Count::new(batch) * m * n * k).get()?, m, n, k];
-        Ok(Kernel { model, vertex, id: self.kernel_id, size })
+        Ok(Kernel { model: CALL.around(model), vertex, kind: self.kernel_id.to_string(), size })
     }
 }
 
@@ -128,7 +123,12 @@ impl Row for VectorRow {
             _ => {
                 let model = registry.get(&format!("gpu::Elementwise<{operation},float>"))?;
                 let vertex = model.vertex([("elements", rows * cols), ("block", block)])?;
-                return Ok(Kernel { model, vertex, id, size });
+                return Ok(Kernel {
+                    model: CALL.around(model),
+                    vertex,
+                    kind: id.to_string(),
+                    size,
+                });
             }
         };
         let model = registry.get(&format!("gpu::RowReduce<{operation},float>"))?;
@@ -141,6 +141,6 @@ impl Row for VectorRow {
             let launch = vertex.launch()?.with_dynamic_shared(4 * cols);
             vertex.edit(|draft| draft.launch(launch))?;
         }
-        Ok(Kernel { model, vertex, id, size })
+        Ok(Kernel { model: CALL.around(model), vertex, kind: id.to_string(), size })
     }
 }

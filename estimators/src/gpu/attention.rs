@@ -6,7 +6,9 @@ use vertexcost::prelude::*;
 use vertexcost::{Family, Launch, Resources, Work};
 
 use super::product::{NO_MATRIX_UNITS, has_matrix_units};
-use super::{count, expected, launch_like, light_kernel, optional, placeholder, sum, too_large};
+use super::{
+    count, expected, launch_like, light_kernel, optional, placeholder, sum, sweep, too_large,
+};
 
 /// The queries of a block, and those of one that has few.
 const QUERY_TILE: u64 = 128;
@@ -15,6 +17,7 @@ const SHORT_QUERY_TILE: u64 = 64;
 const KEY_TILE: u64 = 128;
 /// No part of split keys is shorter.
 const LEAST_KEYS: u64 = 256;
+const MOST_PARTS: u64 = 128;
 /// A rough count of softmax's instructions for one score, besides its exponential.
 const SCORE_INSTRUCTIONS: f64 = 5.0;
 
@@ -94,7 +97,28 @@ struct Blocks {
     key_tile: u64,
     /// A block's keys, with those that are masked or padding.
     keys: f64,
-    is_split: bool,
+    /// Of split keys.
+    parts: u64,
+    /// Whether packing the heads takes a copy of the queries, and one of the results.
+    copies_queries: bool,
+}
+
+/// The kernels that libraries run on an architecture, by FlashAttention's versions.
+#[derive(Clone, Copy, PartialEq)]
+enum Kernels {
+    Second,
+    Third,
+    Fourth,
+}
+
+impl Kernels {
+    fn on(target: &Target) -> Result<Self> {
+        Ok(match target.architecture()?.name() {
+            "sm_90" => Self::Third,
+            "sm_100" | "sm_101" | "sm_103" | "sm_107" | "sm_110" => Self::Fourth,
+            _ => Self::Second,
+        })
+    }
 }
 
 impl Attention<'_> {
@@ -113,35 +137,45 @@ impl Attention<'_> {
 
     fn blocks(&self, target: &Target) -> Result<Blocks> {
         let [batch, heads, kv_heads, q_len, kv_len, head_dim, window] = self.sizes();
-        let sms = target.gpu()?.sms();
+        let (sms, kernels) = (target.gpu()?.sms(), Kernels::on(target)?);
+        let (is_decode, is_paged_second) = (q_len == 1, self.paged && kernels == Kernels::Second);
         // FlashAttention 2 packs and splits a paged cache only for shared heads without a window.
-        let is_second_version = !matches!(
-            target.architecture()?.name().as_bytes(),
-            b"sm_90" | [b's', b'm', b'_', b'1', b'0' | b'1', _]
-        );
-        let is_plain = self.paged && is_second_version && (heads == kv_heads || self.window > 0);
-        let is_decode = q_len == 1;
-        let packs = is_decode && !is_plain;
-        let (groups, rows) = if packs { (kv_heads, heads / kv_heads) } else { (heads, q_len) };
-        let is_short = rows <= SHORT_QUERY_TILE || (is_second_version && self.paged);
-        let tile = match is_decode && !is_second_version {
+        let splits = is_decode && !(is_paged_second && (heads == kv_heads || self.window > 0));
+        let packed = if splits || kernels == Kernels::Third { heads / kv_heads } else { 1 };
+        let rows = q_len * packed;
+        let tile = match is_decode && kernels != Kernels::Second {
             true => rows.next_power_of_two().clamp(16, QUERY_TILE),
-            false if is_short => SHORT_QUERY_TILE,
+            false if rows <= SHORT_QUERY_TILE || is_paged_second => SHORT_QUERY_TILE,
             false => QUERY_TILE,
         };
-        let key_tile = if head_dim > KEY_TILE { KEY_TILE / 2 } else { KEY_TILE };
+        let key_tile = match head_dim {
+            ..=64 if is_paged_second => 2 * KEY_TILE,
+            ..=128 => KEY_TILE,
+            _ => KEY_TILE / 2,
+        };
 
-        let (tiles, span) = (rows.div_ceil(tile), tile.min(q_len));
+        let (tiles, span) = (rows.div_ceil(tile), tile.div_ceil(packed).min(q_len));
         let longest = kv_len.min(window + span - 1).next_multiple_of(key_tile);
-        let first = if self.causal { kv_len - q_len + span } else { kv_len };
-        let mean = capped_series(tiles, first.next_multiple_of(key_tile), tile, longest) as f64
-            / tiles as f64;
-        let whole = batch * groups * tiles;
-        let split = if packs { (sms / whole).min(longest / LEAST_KEYS).max(1) } else { 1 };
+        // The last tile of keys is paid for in full, which adds half of one on average.
+        let first = if self.causal {
+            kv_len - q_len + span + key_tile.saturating_sub(span) / 2
+        } else {
+            longest
+        };
+        let mean = capped_series(tiles, first, span, longest) as f64 / tiles as f64;
+        let whole = batch * (heads / packed) * tiles;
+        let (room, least_keys) = match kernels {
+            Kernels::Second => (2 * sms, key_tile),
+            _ => (sms, LEAST_KEYS),
+        };
+        let parts =
+            if splits { (room / whole).min(longest / least_keys).clamp(1, MOST_PARTS) } else { 1 };
         // However the blocks are dealt out, some SM has the longest.
-        let keys = mean.max(longest as f64 / whole.div_ceil(sms) as f64) / split as f64;
+        let keys = mean.max(key_tile as f64).max(longest as f64 / whole.div_ceil(sms) as f64)
+            / parts as f64;
         let queries = rows as f64 / tiles as f64;
-        Ok(Blocks { count: whole * split, tile, queries, key_tile, keys, is_split: split > 1 })
+        let copies_queries = splits && is_paged_second && batch > 1 && kv_heads > 1;
+        Ok(Blocks { count: whole * parts, tile, queries, key_tile, keys, parts, copies_queries })
     }
 
     /// The kernel that puts the new keys and values in their pages, with a block for each token.
@@ -168,10 +202,16 @@ impl Costed for Attention<'_> {
         target.gpu_parameters()?;
         let threads =
             if blocks.tile == QUERY_TILE || target.architecture()?.is_amd() { 256 } else { 128 };
+        let [setup_us, drain, stall] = match (self.q_len == 1, self.paged) {
+            (true, _) => ["decode_setup_us", "decode_drain_cycles", "paged_stall"],
+            (false, true) => ["paged_setup_us", "paged_drain_cycles", "paged_stall"],
+            (false, false) => ["attention_setup_us", "attention_drain_cycles", "attention_stall"],
+        }
+        .map(|name| target.parameter(name));
         let scores = blocks.tile as f64 * blocks.keys;
         let flops = 4 * head_dim * self.pairs();
         let padded = 4.0 * head_dim.next_multiple_of(32) as f64 * scores * blocks.count as f64;
-        let padding = padded * (1.0 + target.parameter("attention_stall")?) - flops as f64;
+        let padding = padded * (1.0 + stall?) - flops as f64;
 
         let row_bytes = (head_dim * element.bytes()) as f64;
         let fetched = 2.0 * blocks.keys.min(self.kv_len.as_f64()) * row_bytes;
@@ -180,10 +220,6 @@ impl Costed for Attention<'_> {
             (fetched * blocks.count as f64 - cache) * target.parameter("attention_l2_share")?;
         let scattered = cache * (1.0 + target.parameter("attention_dram_overhead")?);
         let steps = blocks.keys / blocks.key_tile as f64;
-        let drain = match self.q_len == 1 {
-            true => target.parameter("decode_drain_cycles")?,
-            false => target.parameter("attention_drain_cycles")?,
-        };
         let work = Work::new(self.queries.bytes() + self.out.bytes() + count(scattered))
             .with_written_bytes(self.out.bytes())
             .with_reread_bytes(count(again))
@@ -198,7 +234,7 @@ impl Costed for Attention<'_> {
                     + fetched * target.parameter("attention_byte_cycles")?,
             )
             .with_drain_cycles_per_block(
-                drain
+                drain?
                     + scores * target.parameter("attention_pair_cycles")?
                     + blocks.queries * row_bytes * target.parameter("attention_result_cycles")?,
             );
@@ -208,9 +244,16 @@ impl Costed for Attention<'_> {
         };
         let launch = launch_like(self.launch, blocks.count, threads);
         let mut cost = launch_terms(&work, &launch, &Resources::new().with_registers(224), target)?;
-        let merge_us = if blocks.is_split { target.parameter("attention_merge_us")? } else { 0.0 };
-        let setup_us = target.parameter("attention_setup_us")? + merge_us;
-        cost = cost.term("launch", setup_us * target.clock_mhz());
+        cost = cost.term("launch", setup_us? * target.clock_mhz());
+        if blocks.parts > 1 {
+            cost = cost
+                .term("launch", target.parameter("attention_merge_us")? * target.clock_mhz())
+                .term("latency", blocks.parts as f64 * target.parameter("attention_merge_cycles")?);
+        }
+        if blocks.copies_queries {
+            let copy = sweep(self.out.bytes(), self.out.bytes(), self.launch, target)?;
+            cost = sum(sum(cost, &copy), &copy);
+        }
         if self.paged {
             cost = sum(cost, &self.page_write(target)?);
         }

@@ -15,6 +15,8 @@ use super::{
 const DIRECT_RESULTS: u64 = 4;
 /// A rough count of the instructions that address and load the operands of one multiply-add.
 const DIRECT_INSTRUCTIONS: u64 = 2;
+/// The depth of one matrix instruction, which the channels of each tap are padded to.
+const MATRIX_DEPTH_BYTES: u64 = 32;
 /// The block of fused Winograd: 32 patches of 2 x 2 for 32 channels, in all 16 products.
 const FUSED_SIDE: u64 = 32;
 
@@ -112,7 +114,7 @@ impl Convolution<'_> {
         let (channels, stall) = match units {
             Units::Vector => (self.in_channels / groups, target.parameter("convolution_stall")?),
             Units::Matrix(_) => (
-                (self.in_channels / groups).next_multiple_of(ACCESS_BYTES / element.bytes()),
+                (self.in_channels / groups).next_multiple_of(MATRIX_DEPTH_BYTES / element.bytes()),
                 target.parameter("matrix_convolution_stall")?,
             ),
         };
@@ -126,12 +128,10 @@ impl Convolution<'_> {
         let cost = product.chosen_cost(1, units, launch, &Resources::new(), target)?;
         let mut cost =
             with_flops(&cost, 2 * self.out.size() * (self.weights.size() / self.out_channels));
-        // The matrix units need the channels last, so other images are transposed both ways.
+        // The matrix units need the channels last, so another input is transposed first.
         if matches!(units, Units::Matrix(_)) && element.bytes() <= 2 && !self.channels_last {
-            for bytes in [self.input.bytes() + self.weights.bytes(), self.out.bytes()] {
-                let moved = count(bytes * target.parameter("convolution_layout_traffic")?);
-                cost = sum(cost, &sweep(moved, moved, launch, target)?);
-            }
+            let bytes = self.input.bytes();
+            cost = sum(cost, &sweep(bytes, bytes, launch, target)?);
         }
         Ok(cost.caveat("chose an implicit product"))
     }
@@ -242,18 +242,14 @@ impl Costed for Convolution<'_> {
                 best = faster(best, self.separate_winograd(&units, target));
             }
         }
-        let is_measured = groups == 1
-            && match units {
-                Units::Vector => element == ElementType::Float,
-                Units::Matrix(_) => element.bytes() == 2,
-            };
+        let expected = match (&units, element.bytes()) {
+            (Units::Vector, 4) if groups == 1 => expected::CONVOLUTION.on(target),
+            (Units::Matrix(_), 2) if groups == 1 => expected::MATRIX_CONVOLUTION.on(target),
+            _ => expected::UNMEASURED,
+        };
         Ok(best?
             .term("launch", target.parameter("convolution_setup_us")? * target.clock_mhz())
-            .caveat(if is_measured {
-                expected::CONVOLUTION.on(target)
-            } else {
-                expected::UNMEASURED
-            })
+            .caveat(expected)
             .caveat_if(units.are_missing_for(element), NO_MATRIX_UNITS))
     }
 

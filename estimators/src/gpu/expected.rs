@@ -42,15 +42,15 @@ macro_rules! expected {
 
 expected! {
     STREAM: "4%", "13%", ["v100_pcie", "a100_sxm_40", "a100_sxm_80", "a40", "gh200", "mi100", "mi300a", "mi300x", "rx6900xt"];
-    VECTOR: "3%", "11%", ["v100_pcie", "t4", "a100_pcie_40", "a100_pcie_80", "mi100"];
-    PRODUCT: "7%", "9%, or 35% at a low power limit", ["v100_pcie", "t4", "a100_pcie_40", "a100_pcie_80", "h100_sxm"];
-    MATRIX_PRODUCT: "30%", "30%", [];
-    ATTENTION: "30%", "30%", [];
-    TRANSFORMER: "30%", "30%", [];
-    CONVOLUTION: "40%", "40%", [];
-    TUNED_ROWS: "25%", "25%", [];
+    VECTOR: "3%", "10%", ["v100_pcie", "t4", "a100_pcie_40", "a100_pcie_80", "mi100"];
+    PRODUCT: "7%", "8%, or 33% at a low power limit", ["v100_pcie", "t4", "a100_pcie_40", "a100_pcie_80", "h100_sxm"];
+    MATRIX_PRODUCT: "10%", "13%, or 25% on a new design", ["a100_sxm_80", "a40", "h100_sxm", "b200", "gb200", "rtx_pro_6000", "mi300x", "mi355x"];
+    ATTENTION: "10%", "15%", ["a100_sxm_80", "h100_sxm", "b200", "gb200", "rtx_pro_6000"];
+    TRANSFORMER: "13%", "20%", ["a100_sxm_80", "a40", "h100_sxm"];
+    CONVOLUTION: "19%", "23%", ["v100_pcie", "v100_sxm", "t4", "a100_pcie_80"];
+    MATRIX_CONVOLUTION: "45%", "50%", ["v100_sxm", "t4"];
 }
 
 /// For a kind of kernel that no measurement covers.
-pub(super) const UNMEASURED: &str = "no such kernel was measured on any GPU; expect a mean error \
-    of at least the 25% of those that were, on a GPU left out";
+pub(super) const UNMEASURED: &str =
+    "no such kernel was measured on any GPU; expect a mean error of 25% or more";

@@ -17,6 +17,8 @@ pub(super) const RESULT_INSTRUCTIONS: u64 = 8;
 pub(super) const STEP_BYTES: u64 = 128;
 /// What one pass over the banks of shared memory moves.
 pub(super) const WAVEFRONT_BYTES: f64 = 128.0;
+/// A product with rows of this length waits for half of the ramp.
+const RAMP_BYTES: f64 = 512.0;
 /// The parts of a split product are summed in FP32.
 const PARTIAL_BYTES: u64 = 4;
 
@@ -65,6 +67,7 @@ pub(super) struct MatrixConstants {
     pub(super) step_cycles: f64,
     pub(super) split_us: f64,
     dram_overhead: f64,
+    ramp_cycles: f64,
     setup_us: f64,
 }
 
@@ -99,21 +102,22 @@ impl Units {
             return Ok(Self::Vector);
         }
         target.gpu_parameters()?;
-        let (stall, step_cycles) = match input.bytes() {
-            1 => (target.parameter("fp8_stall")?, target.parameter("fp8_step_cycles")?),
-            _ => (0.0, target.parameter("tile_step_cycles")?),
+        let is_narrow = input.bytes() == 1;
+        let either = |narrow, wide| {
+            if is_narrow { target.parameter(narrow) } else { target.parameter(wide) }
         };
         Ok(Self::Matrix(MatrixConstants {
-            stall,
-            step_cycles,
+            stall: if is_narrow { target.parameter("fp8_stall")? } else { 0.0 },
+            step_cycles: either("fp8_step_cycles", "tile_step_cycles")?,
+            ramp_cycles: target.parameter("tile_ramp_cycles")?,
             byte_cycles: target.parameter("tile_byte_cycles")?,
             drain_cycles: target.parameter("tile_drain_cycles")?,
             l2_share: target.parameter("tile_l2_share")?,
             passes: target.parameter("tile_passes")?,
-            result_cycles: target.parameter("tile_result_cycles")?,
+            result_cycles: either("fp8_result_cycles", "tile_result_cycles")?,
             split_us: target.parameter("split_us")?,
             dram_overhead: target.parameter("tile_dram_overhead")?,
-            setup_us: target.parameter("tile_setup_us")?,
+            setup_us: either("fp8_setup_us", "tile_setup_us")?,
         }))
     }
 
@@ -165,7 +169,9 @@ impl Product {
         let setup_us = constants.setup_us + if tiling.split > 1 { constants.split_us } else { 0.0 };
         let work = self.matrix_work(tiling, blocks, constants);
         let cost = launch_terms(&work, &launch, &resources, target)?;
-        Ok(cost.term("launch", setup_us * target.clock_mhz()))
+        let row_bytes = (self.k * self.input.bytes()) as f64;
+        let ramp = constants.ramp_cycles * row_bytes / (row_bytes + RAMP_BYTES);
+        Ok(cost.term("launch", setup_us * target.clock_mhz()).term("latency", ramp))
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use vertexcost::gpu::launch_terms;
 use vertexcost::prelude::*;
 use vertexcost::{Error, ErrorKind, Family, Launch, Resources, Work};
 
-use super::{ACCESS_BYTES, expected, light_kernel, linear, optional};
+use super::{ACCESS_BYTES, count, expected, light_kernel, linear, optional};
 
 /// Rough counts for one reduction across the threads of a row.
 const REDUCTION_INSTRUCTIONS: f64 = 50.0;
@@ -106,7 +106,11 @@ impl Costed for RowWise<'_> {
         let loads = (operation.inputs + u64::from(rereads)) as f64 + operation.table_loads;
         let reductions = rounds * operation.reduces;
         let is_across_warps = row_threads > target.gpu()?.warp_threads();
-        let work = Work::new(input.bytes() + out.bytes())
+        let overhead = match out.element_type() {
+            ElementType::Quarter => count(input.bytes() * target.parameter("quantise_overhead")?),
+            _ => Count::ZERO,
+        };
+        let mut work = Work::new(input.bytes() + out.bytes() + overhead)
             .with_written_bytes(out.bytes())
             .with_reread_bytes(input.bytes() * rereads)
             .with_flops(operation.flops * out.size(), ElementType::Float)
@@ -118,9 +122,18 @@ impl Costed for RowWise<'_> {
             )
             .with_special_per_thread(elements * operation.special)
             .with_barriers_per_thread(reductions * REDUCTION_BARRIERS * is_across_warps);
+        if is_plain {
+            let warps = launch.block_threads().div_ceil(target.gpu()?.warp_threads());
+            let slots = warps * (accesses * (loads + 1.0));
+            work = work
+                .with_wait_cycles_per_thread(accesses * target.parameter("plain_wait_cycles")?)
+                .with_drain_cycles_per_block(slots * target.parameter("plain_access_cycles")?);
+        }
         let cost = launch_terms(&work, launch, self.resources, target)?;
-        Ok(cost.caveat(
-            if is_plain { &expected::TRANSFORMER } else { &expected::TUNED_ROWS }.on(target),
-        ))
+        Ok(cost.caveat(if is_plain {
+            expected::TRANSFORMER.on(target)
+        } else {
+            expected::UNMEASURED
+        }))
     }
 }

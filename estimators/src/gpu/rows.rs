@@ -8,6 +8,8 @@ use super::{expected, light_kernel, linear, optional};
 
 /// A warp that has a row to itself keeps up to this many elements in each thread's registers.
 const HELD_PER_THREAD: u64 = 32;
+/// PyTorch loads no more elements at a time, however narrow they are.
+const WIDEST: u64 = 4;
 /// Rough counts for one reduction across the threads of a row.
 const REDUCTION_INSTRUCTIONS: u64 = 50;
 const REDUCTION_BARRIERS: u64 = 2;
@@ -97,7 +99,7 @@ impl Operation {
         let rows_per_block = rows.div_ceil(launch.blocks()).max(1);
         let rounds = rows_per_block.div_ceil(launch.block_threads());
         let threads = (launch.block_threads() / rows_per_block).max(1);
-        let (each, width) = (cols.div_ceil(threads), target.vector_width(element));
+        let (each, width) = (cols.div_ceil(threads), target.vector_width(element).min(WIDEST));
         let vectors = each.div_ceil(width);
 
         let row_bytes = cols * element.bytes();

@@ -3,6 +3,7 @@
 mod files;
 mod library;
 mod model;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;

@@ -118,7 +118,9 @@ fn a_captured_graph_saves_only_launch_time() {
         (cost.terms().next().unwrap().1, cost.cycles().unwrap())
     };
     let (stream, graph) = (terms(LaunchMode::Stream), terms(LaunchMode::Graph));
-    assert!(graph.0 < stream.0 && terms(LaunchMode::Kernel).0 < stream.0);
+    assert!(graph.0 < stream.0);
+    let kernel_us = Target::preset("a100_sxm_80").unwrap().parameter("kernel_us").unwrap();
+    assert!((terms(LaunchMode::Kernel).0.as_f64() - 1410.0 * kernel_us).abs() <= 1.0);
     assert!((stream.0 - graph.0).get().unwrap().abs_diff(stream.1 - graph.1) <= 1);
 }
 

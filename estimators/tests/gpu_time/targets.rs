@@ -25,21 +25,7 @@ fn only_measured_presets_say_that_they_were_fitted() {
     unfitted.retain(|name| !Target::preset(name).unwrap().is_fitted());
     assert_eq!(
         unfitted,
-        [
-            "l4",
-            "l40",
-            "h200_sxm",
-            "mi210",
-            "b200",
-            "gb200",
-            "rtx_pro_6000",
-            "l40s",
-            "mi355x",
-            "v100_sxm",
-            "rtx3090",
-            "rtx4090",
-            "rtx5090"
-        ]
+        ["l4", "l40", "h200_sxm", "mi210", "l40s", "rtx3090", "rtx4090", "rtx5090"]
     );
 }
 

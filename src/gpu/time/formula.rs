@@ -17,7 +17,7 @@ const SM_BYTES_PER_CYCLE: f64 = 64.0;
 const FITTED: &str = "expect a mean error of about 13% before calibration, as for kernels that \
     were not measured";
 const UNFITTED: &str = "the target's constants were not fitted to measurements of this GPU; \
-    expect a mean error of 7 to 17%, or 35% at a low power limit";
+    expect a mean error of 7 to 17%, or 33% at a low power limit";
 const AS_FP32: &str = "the arithmetic is costed at the FP32 rate, without tensor or matrix units";
 const NO_REGISTERS: &str = "the kernel's registers are not stated, so its occupancy may be lower";
 
@@ -282,7 +282,13 @@ impl Run<'_> {
             + matrix_flops * constants.matrix_energy_pj() / (1.0 + constants.matrix_stall());
         let nanojoules =
             pipes.arithmetic * gpu.sms() as f64 * constants.sm_energy_nj() + picojoules * 1e-3;
-        let allowed = gpu.board_watts() * (all * cycle_ns + constants.boost_us() * 1e3);
+        let burst = match pipes.matrix > 0.0 {
+            true => constants.matrix_boost_share(),
+            false => constants.boost_share(),
+        };
+        let (ns, boost_ns) = (all * cycle_ns, constants.boost_us() * 1e3);
+        let watts = (gpu.board_watts() - constants.idle_watts()).max(gpu.board_watts() / 2.0);
+        let allowed = watts * ns * (1.0 + burst * boost_ns / (ns + boost_ns));
         let excess = fourth(nanojoules / allowed);
         all * ((1.0 + excess * excess * (clocked / all)).sqrt().sqrt().sqrt() - 1.0)
     }

@@ -35,7 +35,9 @@ gpu_parameters! {
     barrier_cycles,
     /// Cycles to start and retire a block.
     block_cycles,
-    /// Microseconds that a launch runs before the power limit has half of its effect.
+    /// How far a very short launch may exceed the power limit, as a fraction.
+    boost_share,
+    /// Microseconds of a launch that may exceed the power limit by half of that.
     boost_us,
     /// Picojoules to bring a byte to an SM.
     byte_energy_pj,
@@ -55,6 +57,8 @@ gpu_parameters! {
     dram_turnaround,
     /// Microseconds for each launch of a captured graph.
     graph_launch_us,
+    /// Watts that the board draws whatever it does.
+    idle_watts,
     /// Issue slots that any other instruction takes from arithmetic.
     instruction_slots,
     /// Integer instructions that an SM finishes in a cycle, counting each thread's.
@@ -67,6 +71,8 @@ gpu_parameters! {
     l3_speedup,
     /// Microseconds for each launch in a stream.
     launch_us,
+    /// As `boost_share`, for work on the matrix units.
+    matrix_boost_share,
     /// Picojoules of a 16-bit FLOP on the matrix units. Other types take the same power.
     matrix_energy_pj,
     /// 0 if the matrix units and memory overlap fully, 1 if they add as squares.
@@ -96,6 +102,7 @@ const LIBRARY: &[(&str, &str)] = &[
     ("attention_drain_cycles", "Cycles to start and finish a block of attention."),
     ("attention_dram_overhead", "Further DRAM time of attention's scattered reads, as a fraction."),
     ("attention_l2_share", "The share of attention's repeated reads of keys and values that reaches L2."),
+    ("attention_merge_cycles", "Cycles that each part of split keys adds to their merging."),
     ("attention_merge_us", "Microseconds to merge the parts of attention whose keys were split."),
     ("attention_pair_cycles", "Cycles of softmax for each pair of query and key that no product hides."),
     ("attention_result_cycles", "Cycles to load a byte of a block's queries and store one of its results."),
@@ -103,20 +110,29 @@ const LIBRARY: &[(&str, &str)] = &[
     ("attention_stall", "Further time of the matrix units in attention, as a fraction."),
     ("attention_step_cycles", "Cycles that a block of attention waits for each tile of keys."),
     ("block_scaling_stall", "Further time of an FP8 product with a scale for each 128 of its depth, as a fraction."),
-    ("convolution_layout_traffic", "The time to put an image's channels last, over that of its bytes."),
     ("convolution_setup_us", "Microseconds that each convolution takes to set up."),
     ("convolution_stall", "Further time of a product that gathers its input from an image, as a fraction."),
     ("decode_drain_cycles", "Cycles to start and finish a block of attention that has one query for each head."),
+    ("decode_setup_us", "As `attention_setup_us`, with one query for each head."),
+    ("fp8_result_cycles", "As `tile_result_cycles`, for a product of 8-bit types, which scales its results."),
+    ("fp8_setup_us", "As `tile_setup_us`, for a product of 8-bit types."),
     ("fp8_stall", "Further time of the matrix units in a product of 8-bit types, as a fraction."),
     ("fp8_step_cycles", "Cycles that a block of an 8-bit product waits for each step in its depth."),
     ("matrix_convolution_stall", "As `convolution_stall`, on the matrix units."),
     ("page_write_cycles", "Cycles of an SM to place one token's keys and values in a paged cache."),
+    ("paged_drain_cycles", "As `attention_drain_cycles`, with a paged cache."),
+    ("paged_setup_us", "As `attention_setup_us`, with a paged cache."),
+    ("paged_stall", "As `attention_stall`, with a paged cache."),
+    ("plain_access_cycles", "Cycles of an SM for one warp's access in a kernel that takes one element at a time."),
+    ("plain_wait_cycles", "Cycles that such a kernel waits for each element, besides its trips to memory."),
+    ("quantise_overhead", "Further traffic of turning rows into FP8, as a fraction."),
     ("split_us", "Microseconds to start summing the parts of a product whose depth was split."),
     ("tile_byte_cycles", "Cycles that a block on the matrix units waits for each byte of its operands."),
     ("tile_drain_cycles", "Cycles to fill and drain the pipeline of a tile on the matrix units."),
     ("tile_dram_overhead", "Further DRAM time of a product's strided reads, as a fraction."),
     ("tile_l2_share", "The share of the tiles' repeated reads that reaches L2."),
     ("tile_passes", "Passes of a tile's operands through shared memory."),
+    ("tile_ramp_cycles", "Cycles that a deep product waits before its loads run ahead of its arithmetic."),
     ("tile_result_cycles", "Cycles to store a byte of a tile's results, with the matrix units idle."),
     ("tile_setup_us", "Microseconds that each product on the matrix units takes to set up."),
     ("tile_step_cycles", "Cycles that a block on the matrix units waits for each step in its depth."),
