@@ -147,7 +147,7 @@ impl<'de> Deserialize<'de> for Number {
 }
 
 /// A `u64` that may also be written `10.0` or `1e9`, as data frames and people do.
-pub(crate) struct Whole(u64);
+pub(crate) struct Whole(pub(crate) u64);
 
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::base::count::Count;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::number::Whole;
 use crate::base::spelling::spelled_enum;
 
 spelled_enum! {
@@ -159,11 +160,15 @@ fn dimensions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[u64; 3], D:
             Ok([x.try_into().map_err(negative)?, 1, 1])
         }
 
+        fn visit_f64<E: de::Error>(self, x: f64) -> Result<Self::Value, E> {
+            Whole::deserialize(de::value::F64Deserializer::new(x)).map(|Whole(x)| [x, 1, 1])
+        }
+
         fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
-            match Vec::<u64>::deserialize(de::value::SeqAccessDeserializer::new(list))?[..] {
-                [x] => Ok([x, 1, 1]),
-                [x, y] => Ok([x, y, 1]),
-                [x, y, z] => Ok([x, y, z]),
+            match Vec::<Whole>::deserialize(de::value::SeqAccessDeserializer::new(list))?[..] {
+                [Whole(x)] => Ok([x, 1, 1]),
+                [Whole(x), Whole(y)] => Ok([x, y, 1]),
+                [Whole(x), Whole(y), Whole(z)] => Ok([x, y, z]),
                 ref other => Err(de::Error::invalid_length(other.len(), &self)),
             }
         }

@@ -60,7 +60,7 @@ fn a_whole_number_may_have_an_exponent() {
             [[compute_sets.vertices]]
             codelet = 'K'
             fixed_cycles = 7
-            launch = {{ grid = 1, block = 32, dynamic_shared = {bytes} }}"
+            launch = {{ grid = {bytes}, block = [{bytes}], dynamic_shared = {bytes} }}"
         ))
     };
     assert_eq!(graph("1e3").json(), graph("1000").json());

@@ -91,3 +91,13 @@ fn a_package_of_version_2_has_several_images() {
     let read = Library::parse(&package, "p").unwrap();
     assert_eq!((figures(&read), read.faults()), (expected, &[][..]));
 }
+
+#[test]
+fn no_changed_byte_of_a_wheels_directory_panics_or_hides_a_kernel_unsaid() {
+    let whole = wheel(&[("a.co", bytes("launches.co"))]);
+    for at in (0..64).chain(whole.len() - 80..whole.len()) {
+        if let Ok(read) = Library::parse(&patched(whole.clone(), at, &[0xff]), "w") {
+            assert!(read.kernels().len() == 2 || !read.faults().is_empty(), "{at}");
+        }
+    }
+}

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::base::error::{Error, Result};
 use crate::base::number::Number;
+use crate::base::number::Whole;
 use crate::graph::{Graph, Mapping};
 use crate::target::ElementType;
 
@@ -85,15 +86,15 @@ pub(in crate::file) struct TileRange {
 
 /// `[first, end]`. A TOML array would otherwise fill a pair and drop what is left over.
 #[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Vec<u64>")]
+#[serde(try_from = "Vec<Whole>")]
 pub(in crate::file) struct Ends(pub(super) u64, pub(super) u64);
 
-impl TryFrom<Vec<u64>> for Ends {
+impl TryFrom<Vec<Whole>> for Ends {
     type Error = &'static str;
 
-    fn try_from(numbers: Vec<u64>) -> Result<Self, Self::Error> {
+    fn try_from(numbers: Vec<Whole>) -> Result<Self, Self::Error> {
         match numbers[..] {
-            [first, end] => Ok(Self(first, end)),
+            [Whole(first), Whole(end)] => Ok(Self(first, end)),
             _ => Err("a range is two numbers: [first, end]"),
         }
     }
