@@ -230,6 +230,10 @@ const MOST_REPEATED: usize = 50_000;
 /// What each entry then still gets of the reasons already given, and of the names in a cycle.
 const FEW: usize = 8;
 
+fn bit(kind: ReasonKind) -> u32 {
+    1 << kind as u32
+}
+
 /// Keeps the depths on each kind of stack, and what has been said, from one entry to the next.
 pub(super) struct Solver<'a> {
     graph: &'a CallGraph,
@@ -237,7 +241,8 @@ pub(super) struct Solver<'a> {
     /// Whether any function runs on another stack than its caller, or may.
     has_workers: bool,
     shown: HashSet<(Id, bool)>,
-    explained: HashSet<(ReasonKind, Id)>,
+    /// For each function, a bit for each kind of reason that has been given.
+    explained: Vec<u32>,
     /// The cycles that have been listed, by their first members.
     cycles: HashSet<Id>,
     length: usize,
@@ -246,7 +251,8 @@ pub(super) struct Solver<'a> {
 impl<'a> Solver<'a> {
     pub(super) fn new(graph: &'a CallGraph) -> Self {
         let has_workers = graph.nodes.iter().any(|n| n.is_worker || n.name.starts_with(CODELET));
-        let (depths, shown, explained, cycles) = Default::default();
+        let (depths, shown, cycles) = Default::default();
+        let explained = vec![0; graph.nodes.len()];
         Self { graph, depths, has_workers, shown, explained, cycles, length: 0 }
     }
 
@@ -255,7 +261,8 @@ impl<'a> Solver<'a> {
     }
 
     pub(super) fn report(self, entries: Vec<Bound>, worst_case: Option<WorstCase>) -> Bounds {
-        let has_pointers = self.explained.iter().any(|(kind, _)| *kind == ReasonKind::IndirectCall);
+        let has_pointers =
+            self.explained.iter().any(|given| given & bit(ReasonKind::IndirectCall) != 0);
         Bounds {
             entries,
             address_taken: if has_pointers { self.graph.address_taken() } else { Vec::new() },
@@ -291,7 +298,9 @@ impl<'a> Solver<'a> {
         let is_long = self.length > MOST_REPEATED;
         let (mut reasons, mut omitted, mut seen) = (Vec::new(), 0, HashSet::new());
         for (kind, id, on_worker) in obstacles {
-            if !self.explained.insert((kind, id)) && is_long && reasons.len() >= FEW {
+            let is_repeated = self.explained[id] & bit(kind) != 0;
+            self.explained[id] |= bit(kind);
+            if is_repeated && is_long && reasons.len() >= FEW {
                 omitted += 1;
                 continue;
             }

@@ -1,5 +1,6 @@
 //! The deepest path from every function, in time linear in the size of the graph.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -72,6 +73,12 @@ pub(super) struct Depths<'a> {
     exits: Vec<Exit>,
     /// For each component, whether a call within it keeps its caller's frame.
     is_recursive: Vec<bool>,
+    /// For each component, the verdict on its members.
+    verdicts: Vec<Verdict>,
+    /// For each function, what stands against it itself.
+    doubts: Vec<Vec<ReasonKind>>,
+    /// All false between searches, so that each costs no more than what it visits.
+    is_queued: RefCell<Vec<bool>>,
 }
 
 impl<'a> Depths<'a> {
@@ -101,8 +108,20 @@ impl<'a> Depths<'a> {
         let of = &components.of;
         let grows =
             |&id: &Id| calls.from(id).any(|call| of[call.callee] == of[id] && !call.is_tail);
-        let is_recursive = components.members.iter().map(|all| all.iter().any(grows)).collect();
-        Self { graph, calls, components, exits, is_recursive }
+        let is_recursive: Vec<bool> =
+            components.members.iter().map(|all| all.iter().any(grows)).collect();
+        let doubts: Vec<Vec<_>> = graph.nodes.iter().map(|node| doubts(node).collect()).collect();
+        let mut verdicts = Vec::with_capacity(exits.len());
+        for (members, &is_recursive) in components.members.iter().zip(&is_recursive) {
+            let own = members.iter().flat_map(|&id| doubts[id].iter().copied());
+            let own = own.chain(is_recursive.then_some(ReasonKind::Recursion));
+            let callees = members.iter().flat_map(|&id| calls.from(id));
+            let beneath = callees.filter_map(|call| verdicts.get(of[call.callee]).copied());
+            let worst = own.map(ReasonKind::verdict).chain(beneath).max();
+            verdicts.push(worst.unwrap_or(Verdict::Bounded));
+        }
+        let is_queued = RefCell::new(vec![false; graph.nodes.len()]);
+        Self { graph, calls, components, exits, is_recursive, verdicts, doubts, is_queued }
     }
 
     /// The most that `id` and its callees take, as far as that is known.
@@ -172,35 +191,36 @@ impl<'a> Depths<'a> {
 
     /// All that stands between `roots` and a proved bound, the nearest first.
     pub(super) fn obstacles(&self, roots: &[Id]) -> Vec<(ReasonKind, Id)> {
-        let (mut found, mut entered) = (Vec::new(), HashSet::new());
-        for id in reachable(roots, |id| self.calls.from(id).map(|call| call.callee)) {
+        let (mut found, mut entered, mut queue) = (Vec::new(), HashSet::new(), Vec::new());
+        let mut is_queued = self.is_queued.borrow_mut();
+        let mut visit = |id: Id, queue: &mut Vec<Id>| {
+            if self.verdict(id) != Verdict::Bounded && !is_queued[id] {
+                is_queued[id] = true;
+                queue.push(id);
+            }
+        };
+        roots.iter().for_each(|&root| visit(root, &mut queue));
+        let mut position = 0;
+        while let Some(&id) = queue.get(position) {
             let component = self.components.of[id];
             if self.is_recursive[component] && entered.insert(component) {
                 found.push((ReasonKind::Recursion, id));
             }
-            found.extend(doubts(&self.graph.nodes[id]).map(|kind| (kind, id)));
+            found.extend(self.doubts[id].iter().map(|&kind| (kind, id)));
+            self.calls.from(id).for_each(|call| visit(call.callee, &mut queue));
+            position += 1;
         }
+        queue.into_iter().for_each(|id| is_queued[id] = false);
         found
+    }
+
+    pub(super) fn verdict(&self, id: Id) -> Verdict {
+        self.verdicts[self.components.of[id]]
     }
 
     /// The functions that `id` can reach and be reached from, the nearest first.
     pub(super) fn cycle(&self, id: Id) -> Vec<Id> {
         reachable(&[id], |id| self.calls_within(id).map(|call| call.callee))
-    }
-
-    /// The verdict on each function.
-    pub(super) fn verdicts(&self) -> Vec<Verdict> {
-        let Components { of, members } = &self.components;
-        let mut verdicts = Vec::with_capacity(members.len());
-        for (members, &is_recursive) in members.iter().zip(&self.is_recursive) {
-            let own = members.iter().flat_map(|&id| doubts(&self.graph.nodes[id]));
-            let own =
-                own.chain(is_recursive.then_some(ReasonKind::Recursion)).map(ReasonKind::verdict);
-            let calls = members.iter().flat_map(|&id| self.calls.from(id));
-            let beneath = calls.filter_map(|call| verdicts.get(of[call.callee]).copied());
-            verdicts.push(own.chain(beneath).max().unwrap_or(Verdict::Bounded));
-        }
-        of.iter().map(|&component| verdicts[component]).collect()
     }
 }
 

@@ -37,21 +37,21 @@ impl CallGraph {
     /// assert_eq!((deepest.name(), deepest.bytes()), ("poll", Some(136)));
     /// ```
     pub fn function_bounds(&self) -> Vec<FunctionBound> {
-        let stacks = [false, true].map(|on_worker| {
-            let depths = Depths::new(self, on_worker);
-            (depths.verdicts(), depths)
-        });
+        let stacks = [false, true].map(|on_worker| Depths::new(self, on_worker));
         // A weak function that was replaced has lost its name.
         let listed = self.nodes.iter().enumerate();
         let listed = listed.filter(|(id, node)| self.names.get(&node.name).contains(id));
         let mut all: Vec<_> = listed
             .map(|(id, node)| {
-                let (verdicts, depths) = &stacks[usize::from(node.is_worker)];
+                let depths = &stacks[usize::from(node.is_worker)];
                 let name = self.distinct_name(id);
                 let file = name.strip_suffix(&node.name).unwrap_or_default();
                 // A sum that has saturated is no figure.
-                let verdict =
-                    if depths.bytes(id) == u64::MAX { Verdict::Unbounded } else { verdicts[id] };
+                let verdict = if depths.bytes(id) == u64::MAX {
+                    Verdict::Unbounded
+                } else {
+                    depths.verdict(id)
+                };
                 FunctionBound {
                     demangled: file.to_owned() + &self.names.readable(&node.name),
                     name,

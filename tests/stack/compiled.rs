@@ -99,6 +99,11 @@ fn assembly_is_bounded_only_where_it_is_followed() {
             Some(112),
         ),
         (thumb, "push {r0, lr}; bl big; .globl g; g: sub sp, #200; add sp, #200; b .", Some(208)),
+        (
+            thumb,
+            "ldr r3, =1f; ldr r3, [r3]; ldr r3, [r3, r0]; mov pc, r3; .ltorg; 3: b big; .section .rodata; 1: .word 2f; 2: .word 3b",
+            Some(100),
+        ),
         (thumb, "push {r0}; pop {pc}", None),
         (thumb, "mov lr, r0; bx lr", None),
         (thumb, "push {r0}; bx lr", None),

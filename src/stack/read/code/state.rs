@@ -198,8 +198,17 @@ impl State {
         match table.filter(|&table| body.tables[table].entry_bytes == bytes) {
             Some(table) if body.tables[table].is_relative => Value::Distance(table),
             Some(table) => Value::Case(table),
-            None => Value::Unknown,
+            None => self.constant(from, bytes, body).map_or(Value::Unknown, Value::Within),
         }
+    }
+
+    /// Execute-only code for Cortex-M0 keeps a table's address in constant data.
+    fn constant(&self, from: Sum, bytes: usize, body: &Body<'_>) -> Option<u64> {
+        let (Value::Number(address), image) = (self.sum(from, body), body.program.image) else {
+            return None;
+        };
+        let is_address = body.convention.link.is_some() && bytes == body.convention.word;
+        image.word_at(address).filter(|_| is_address && image.is_constant(address))
     }
 
     pub(super) fn value(&self, expression: Expression, body: &Body<'_>) -> Value {
