@@ -68,6 +68,8 @@ impl Lifter<'_> {
             {
                 self.steps.flow(Flow::Padding);
             }
+            // Assemblers align a pool with zeros, which read as `movs r0, r0`.
+            LSL if self.word == 0 => self.steps.flow(Flow::Padding),
             UDF => self.steps.flow(Flow::Stop),
             SVC | BKPT | HVC | SMC => {
                 self.may_set_flags = true;
