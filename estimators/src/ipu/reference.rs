@@ -1,7 +1,8 @@
 //! What every PopLibs estimator shares: the machine that its figures are for.
 
+use vertexcost::typed::Jagged;
 use vertexcost::{
-    Cost, Count, ElementType, Error, ErrorKind, ListLayout, Parameter, Result, Target,
+    Cost, Count, ElementType, Error, ErrorKind, ListLayout, Loop, Parameter, Result, Target,
 };
 
 /// Enough elements of any type to fill the memory of a Mk2 tile.
@@ -9,14 +10,21 @@ pub(super) const MOST_ELEMENTS: u64 = 1 << 20;
 /// The workers of every IPU. Vertices with an entry for each worker are laid out for this many.
 pub(super) const WORKERS: u64 = 6;
 
-/// The types that fills and slices copy.
-pub(super) const TYPES_TO_32_BITS: [&str; 8] =
-    ["float", "half", "int", "unsigned int", "bool", "char", "signed char", "unsigned char"];
-pub(super) const TYPES_OF_64_BITS: [&str; 2] = ["long long", "unsigned long long"];
+/// The types that fills and slices copy, as patterns of instances.
+pub(super) const TYPES_TO_32_BITS: &str =
+    "float|half|int|unsigned int|bool|char|signed char|unsigned char";
+pub(super) const TYPES_TO_64_BITS: &str =
+    "float|half|int|unsigned int|bool|char|signed char|unsigned char|long long|unsigned long long";
 
 /// The caveat of a worker vertex whose estimator takes it for one that has the whole tile.
 pub(super) const TILE_FIGURE: &str = "known fault in the reference model: this vertex runs on one \
                                       worker, but its figure is that of six that share the work";
+
+/// That of a worker vertex whose cycles are multiplied by the number of workers.
+pub(super) const SIXFOLD: &str = "known fault in the reference model: a worker's cycles are \
+                                  multiplied by six, as if the vertex had the whole tile";
+pub(super) const PLACEHOLDER: &str =
+    "this figure is a placeholder in PopLibs: a flat guess, and no model of the work";
 
 /// The longest row of a `DELTANELEMENTS` list whose data is aligned to `alignment` bytes.
 pub(super) fn longest_row(alignment: u64) -> u64 {
@@ -60,6 +68,29 @@ pub(super) fn start(target: &Target) -> Result<Cost> {
     Ok(Cost::new().caveat_if(!is_mk2, "the figures are those of PopLibs for an IPU Mk2"))
 }
 
+/// The cost of one worker that visits each row of `data`, before its loops.
+pub(super) fn rows_start(
+    [setup, row]: [u64; 2],
+    data: Jagged<'_>,
+    target: &Target,
+) -> Result<Cost> {
+    Ok(start(target)?.term("setup", setup).term("row setup", row * data.size()))
+}
+
+/// The slowest worker's loop and tail, when each has `share` iterations or one extra, and the
+/// first that has no extra takes the tail.
+#[inline]
+pub(super) fn dealt_in_turn(
+    inner: Loop,
+    share: Count,
+    has_extra: bool,
+    tail: Count,
+) -> (Count, Count) {
+    let (fewer, most) =
+        (inner.cycles_of_iterations(share), inner.cycles_of_iterations(share + has_extra));
+    if most > fewer + tail { (most, Count::ZERO) } else { (fewer, tail) }
+}
+
 /// The slowest worker's share of `work`, and the number of workers.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn share(work: Count, target: &Target) -> Result<(Count, u64)> {
@@ -80,9 +111,19 @@ pub(super) fn settings(holds: bool, otherwise: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::new(ErrorKind::OutOfRange, otherwise)) }
 }
 
+/// An error for a vertex that is valid but has no estimate, unless `holds`.
+pub(super) fn modelled(holds: bool, otherwise: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::new(ErrorKind::NoEstimate, otherwise)) }
+}
+
 /// The direction of the edge that holds an operand.
 pub(super) fn operand(in_place: bool) -> &'static str {
     if in_place { "InOut" } else { "Input" }
+}
+
+/// The direction of the edge that holds a slice, which an update reads.
+pub(super) fn slice(is_update: bool) -> &'static str {
+    if is_update { "Input" } else { "Output" }
 }
 
 /// The cycles of a loop whose last iteration is padded by all but one element, and whose elements

@@ -56,7 +56,7 @@ fn the_cases_of_every_family_are_exact() {
         wrong.extend((!is_right).then(|| format!("{case}\n  gave {answer}")));
     }
     assert!(wrong.is_empty(), "{} of {} differ:\n{}", wrong.len(), cases.len(), wrong.join("\n"));
-    assert_eq!((exact, unwrapped, refused), (4555, 9, 0));
+    assert_eq!((exact, unwrapped, refused), (6738, 9, 99));
 
     let with_codelets = crate::all_families().filter(|family| family.codelet_names().len() > 0);
     let tested: BTreeSet<_> = cases.iter().map(family).collect();

@@ -70,7 +70,7 @@ fn families_are_found_by_what_they_do() {
     };
     let depthwise = ["poplin::ConvPartial1xNSLIC", "poplin::ConvPartialVerticalMac"];
     assert_eq!(found(&["Depthwise convolutions"]), depthwise);
-    assert!(found(&["average"]).contains(&"popnn::SumPooling".to_owned()));
+    assert!(found(&["average pooling"]).contains(&"popnn::SumPooling".to_owned()));
     // Without the flag, a part of a name lists codelets.
     assert!(found(&["--search", "pooling"]).contains(&"popnn::MaxPooling".to_owned()));
     for arguments in [&["codelets", "zebra"][..], &["codelets", "--search", "zebra"]] {

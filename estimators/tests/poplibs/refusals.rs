@@ -1,6 +1,7 @@
 //! Vertices and names that PopLibs' model says nothing about get no number.
 
 use serde_json::{Value, json};
+use vertexcost::{Cost, ErrorKind, Target, Vertex};
 
 use crate::REGISTRY;
 use crate::support::vertexcost;
@@ -155,5 +156,55 @@ fn names_that_are_not_covered_are_refused_as_such() {
     ] {
         let error = REGISTRY.get(name).unwrap_err();
         assert!(error.message().contains("not covered"), "{error}");
+    }
+}
+
+#[test]
+fn every_family_of_poplibs_is_modelled_declared_or_refused() {
+    let (mut modelled, mut declared, mut refused) = (0, 0, 0);
+    for family in crate::all_families() {
+        assert!(!family.description().is_empty(), "{family:?}");
+        if family.is_modelled() {
+            modelled += 1;
+        } else if family.codelet_names().len() > 0 {
+            declared += 1;
+            family.codelet_names().for_each(|name| drop(REGISTRY.get(&name).unwrap()));
+        } else {
+            refused += 1;
+            for name in [family.name().to_owned(), format!("{}<float,4,4>", family.name())] {
+                let error = REGISTRY.get(&name).unwrap_err();
+                assert!(error.message().contains("is not covered: PopLibs"), "{error}");
+            }
+        }
+    }
+    assert_eq!((modelled, declared, refused), (159, 33, 5));
+}
+
+#[test]
+fn an_estimator_of_ones_own_serves_a_family_without_a_model() {
+    let name = "popfloat::experimental::CastFloatToGf8Supervisor";
+    let declared = REGISTRY.get(name).unwrap();
+    let sizes =
+        [("param", 29), ("in", 96), ("out", 96), ("elementsPerWorker", 4), ("lastWorkerParams", 0)];
+    let vertex = declared.vertex(sizes).unwrap();
+    let error = declared.estimate(&vertex, &crate::mk2()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NoEstimate);
+
+    let mut registry = REGISTRY.clone();
+    registry.add(declared.codelet().clone(), |vertex: &Vertex, _: &Target| {
+        Ok(Cost::new().term("pack", vertex.field("in")?.size()))
+    });
+    assert_eq!(registry.get(name).unwrap().estimate(&vertex, &crate::mk2()).unwrap().cycles(), 96);
+}
+
+#[test]
+fn a_subtraction_that_would_wrap_gives_no_figure() {
+    for (codelet, settings) in [
+        ("Householder", [("n", 6), ("offset", 0)]),
+        ("ReduceMaxNClassSparse<float,true>", [("n", 3), ("k", 4)]),
+    ] {
+        let model = REGISTRY.get(codelet).unwrap();
+        let error = model.estimate(&model.vertex(settings).unwrap(), &crate::mk2()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NoEstimate, "{error}");
     }
 }

@@ -27,7 +27,17 @@ fn end(parameter: &Parameter, is_greatest: bool) -> Setting {
 }
 
 /// Parts of the names of families whose parameters limit each other.
-const ENTANGLED: [&str; 6] = ["nx1", "SLIC", "Mac", "Pooling", "VectorOuter", "VectorInner"];
+const ENTANGLED: [&str; 9] = [
+    "nx1",
+    "SLIC",
+    "Mac",
+    "Pooling",
+    "VectorOuter",
+    "VectorInner",
+    "MaxN",
+    "CTCRank",
+    "Householder",
+];
 
 #[test]
 fn every_corner_of_every_space_is_estimated_or_plainly_refused() {

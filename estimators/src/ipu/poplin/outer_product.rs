@@ -3,10 +3,12 @@
 use vertexcost::Family;
 use vertexcost::prelude::*;
 
+use crate::ipu::listing::{FLOATS, family};
 use crate::ipu::reference;
 
 pub(super) fn families() -> Vec<Family> {
-    vec![OuterProduct::family().with_instances([["float"], ["half"]])]
+    let description = "Every input times every weight: a convolution of one input channel";
+    vec![family::<OuterProduct>("poplin::OuterProduct", FLOATS, description)]
 }
 
 #[derive(Fields)]

@@ -11,7 +11,7 @@ const MOST: u64 = u16::MAX as u64;
 pub(super) fn families() -> Vec<Family> {
     let forms = [["false", "false"], ["true", "false"], ["true", "true"]];
     let types = [["float", "float"], ["half", "float"], ["float", "half"], ["half", "half"]];
-    let instances = forms.into_iter().flat_map(|[single, constrained]| {
+    let instances = forms.into_iter().flat_map(move |[single, constrained]| {
         types.map(|[output, partials]| [output, partials, single, constrained])
     });
     let parameters = ["OutType", "PartialsType", "singleInput", "partialsMemConstraints"];
@@ -19,7 +19,9 @@ pub(super) fn families() -> Vec<Family> {
         true => SingleInput::instantiate(arguments),
         false => SeparateInputs::instantiate(arguments),
     };
-    vec![Family::new("poplin::ReduceAdd", parameters, model).with_instances(instances)]
+    let family =
+        Family::new("poplin::ReduceAdd", parameters, model).with_lazy_instances(|| instances);
+    vec![family.with_description("Sums the partials of a convolution or a matrix multiply")]
 }
 
 /// A worker's cycles for a block besides its additions, with separate partials.

@@ -1,4 +1,4 @@
-//! `Cast1D` and `Cast2D`.
+//! Conversions from one type to another.
 
 use vertexcost::ElementType::{
     Char, Float, Half, Int, LongLong, Short, SignedChar, UnsignedChar, UnsignedLongLong,
@@ -6,28 +6,32 @@ use vertexcost::ElementType::{
 use vertexcost::prelude::*;
 use vertexcost::{Family, Loop};
 
-use crate::ipu::reference::{
-    self, MOST_ELEMENTS, TYPES_OF_64_BITS, TYPES_TO_32_BITS, length, shape,
-};
+use crate::ipu::listing::family;
+use crate::ipu::reference::{self, MOST_ELEMENTS, length, shape};
 use crate::ipu::tailed_loop::TailedLoop;
 
+#[rustfmt::skip]
 pub(super) fn families() -> Vec<Family> {
-    let narrow = || TYPES_TO_32_BITS.into_iter().chain(["short", "unsigned short"]);
     // Only integers widen to 64 bits, and nothing narrows from there.
-    let instances = || {
-        narrow().flat_map(move |from| {
-            let wide =
-                TYPES_OF_64_BITS.into_iter().filter(move |_| !matches!(from, "float" | "half"));
-            narrow().chain(wide).map(move |to| [from, to])
-        })
-    };
-    [Cast1D::family(), Cast2D::family()].map(|family| family.with_instances(instances())).into()
+    const PAIRS: &str = "
+        float|half,
+        float|half|int|unsigned int|bool|char|signed char|unsigned char|short|unsigned short;
+        int|unsigned int|bool|char|signed char|unsigned char|short|unsigned short,
+        float|half|int|unsigned int|bool|char|signed char|unsigned char|short|unsigned short|long long|unsigned long long";
+    let families = [
+        family::<Cast1D>("popops::Cast1D", PAIRS, "Converts a vector to another type"),
+        family::<Cast1D>("popops::Cast1DSingleWorker", PAIRS, "Converts a short vector to another type, on one worker"),
+        family::<Cast2D>("popops::Cast2D", PAIRS, "Converts rows to another type"),
+    ];
+    families.map(|family| family.with_refusal("a Mk2 has no `quarter`, and only integers widen to 64 bits")).into()
 }
 
 #[derive(Fields)]
-#[codelet("popops::Cast1D", template(SrcType, DstType), kind = Multi)]
+#[codelet(template(SrcType, DstType), kind = if is_shared { Multi } else { Worker })]
 #[parameter(n = length(MOST_ELEMENTS))]
 struct Cast1D<'v> {
+    #[template(arguments.family_name() == "Cast1D")]
+    is_shared: bool,
     #[template(Conversion::new(SrcType.parse()?, DstType.parse()?))]
     code: &'v Conversion,
     #[field("Input<Vector<{SrcType}, ONE_PTR{code.read}>>", from = n)]
@@ -40,6 +44,12 @@ struct Cast1D<'v> {
 
 impl Costed for Cast1D<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
+        if !self.is_shared {
+            let (convert, tail) = self.code.inner.run(self.src.size());
+            let cost = reference::start(target)?.term("setup", 5 + self.code.setup);
+            let flops = self.code.inner.flops * self.src.size();
+            return Ok(cost.term("convert", convert).term("tail", tail).flops(flops));
+        }
         let (share, workers) = reference::share(self.src.size(), target)?;
         let (convert, tail) = self.code.inner.run(share);
         Ok(reference::start(target)?

@@ -1,19 +1,24 @@
-//! `DynamicSlice1D` and `DynamicSlice2D`: consecutive slices, from an offset known at run time.
+//! Reads and updates of consecutive slices, from an offset known at run time.
 
 use vertexcost::prelude::*;
 use vertexcost::{Family, Loop};
 
+use crate::ipu::listing::family;
 use crate::ipu::reference::{
-    self, MOST_ELEMENTS, TYPES_OF_64_BITS, TYPES_TO_32_BITS, length, longest_row, up_to,
+    self, MOST_ELEMENTS, TYPES_TO_64_BITS, length, longest_row, operand, up_to,
 };
 
 /// Bit 31 of `numBaseElements` is a flag, to remap offsets that are out of range.
 const FLAG: u64 = 1 << 31;
 
+#[rustfmt::skip]
 pub(super) fn families() -> Vec<Family> {
-    let types = || TYPES_TO_32_BITS.into_iter().chain(TYPES_OF_64_BITS).map(|name| [name]);
-    let families = [DynamicSlice1D::family(), DynamicSlice2D::family()];
-    families.map(|family| family.with_instances(types())).into()
+    vec![
+        family::<DynamicSlice1D>("popops::DynamicSlice1D", TYPES_TO_64_BITS, "Copies out consecutive slices, from an offset known at run time"),
+        family::<DynamicSlice2D>("popops::DynamicSlice2D", TYPES_TO_64_BITS, "Copies out consecutive slices of several regions"),
+        family::<DynamicSlice1D>("popops::DynamicUpdateSlice1D", TYPES_TO_64_BITS, "Overwrites consecutive slices, from an offset known at run time"),
+        family::<DynamicSlice2D>("popops::DynamicUpdateSlice2D", TYPES_TO_64_BITS, "Overwrites consecutive slices of several regions"),
+    ]
 }
 
 #[derive(Fields)]
@@ -22,11 +27,13 @@ pub(super) fn families() -> Vec<Family> {
 #[parameter(slices = 1..=65_535, default = 1, examples = [1, 1, 3])]
 #[parameter(base_slices = 1..=65_535, default = 2, examples = [2, 2, 8])]
 struct DynamicSlice1D<'v> {
+    #[template(arguments.family_name().contains("Update"))]
+    is_update: bool,
     #[field("Input<unsigned>")]
     offset: Scalar<'v>,
-    #[field("partial Input<Vector<{InType}, ONE_PTR>> baseT", size = in_base % FLAG * region)]
+    #[field("partial {operand(is_update)}<Vector<{InType}, ONE_PTR>> baseT", size = in_base % FLAG * region)]
     base: Vector<'v>,
-    #[field("Output<Vector<{InType}, ONE_PTR>> subT", size = slices * region)]
+    #[field("{reference::slice(is_update)}<Vector<{InType}, ONE_PTR>> subT", size = slices * region)]
     sub: Vector<'v>,
     #[field("unsigned numBaseElements", from = base_slices)]
     in_base: Count,
@@ -64,12 +71,14 @@ impl Costed for DynamicSlice1D<'_> {
 #[parameter(slices = 1..=256, default = 1, examples = [1, 1, 3])]
 #[parameter(base_slices = 1..=256, default = 2, examples = [2, 2, 8])]
 struct DynamicSlice2D<'v> {
+    #[template(arguments.family_name().contains("Update"))]
+    is_update: bool,
     #[template(InType)]
     element: ElementType,
     #[field("Input<unsigned>")]
     offset: Scalar<'v>,
     #[field(
-        "partial Input<VectorList<{InType}, DELTANELEMENTS>> baseT",
+        "partial {operand(is_update)}<VectorList<{InType}, DELTANELEMENTS>> baseT",
         size = regions * (in_base % FLAG),
         from = repeated(regions, base_slices)
     )]
@@ -77,7 +86,7 @@ struct DynamicSlice2D<'v> {
     #[field("unsigned short numSubElements", from = slices)]
     slices: Count,
     #[field(
-        "Output<VectorList<{InType}, DELTANELEMENTS>> subT",
+        "{reference::slice(is_update)}<VectorList<{InType}, DELTANELEMENTS>> subT",
         size = regions * slices,
         from = repeated(regions, slices)
     )]
@@ -99,7 +108,8 @@ fn repeated(lengths: impl Iterator<Item = Count>, times: Count) -> impl Iterator
 impl Costed for DynamicSlice2D<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
         let (slice, copy) = match self.element.bytes() {
-            1 => (50, Loop::new(4, 2)),
+            1 => (50, Loop::new(4, if self.is_update { 23 } else { 2 })),
+            8 if self.is_update => (30, Loop::new(1, 1)),
             2 => (31, Loop::new(4, 2)),
             _ => (29, Loop::new(2, 1)),
         };
@@ -109,6 +119,10 @@ impl Costed for DynamicSlice2D<'_> {
             .term("region setup", 13 * self.regions)
             .term("slice setup", slice * self.sub.size())
             .term("copy", copy)
+            .caveat_if(
+                self.is_update && self.element.bytes() == 1 && copy > 0,
+                "known fault in the reference model: a word costs 23 cycles, where its kin charge 2",
+            )
             .caveat_if(
                 self.element.bits() == 64 && copy < self.sub.element_count(),
                 "known fault in the reference model: it stores two 64-bit elements a cycle",

@@ -3,13 +3,18 @@
 use vertexcost::Family;
 use vertexcost::prelude::*;
 
-use crate::ipu::reference::{
-    self, MOST_ELEMENTS, TYPES_OF_64_BITS, TYPES_TO_32_BITS, length, shape,
-};
+use crate::ipu::listing::family;
+use crate::ipu::reference::{self, MOST_ELEMENTS, TYPES_TO_64_BITS, length, shape};
 
 pub(super) fn families() -> Vec<Family> {
-    let types = || TYPES_TO_32_BITS.into_iter().chain(TYPES_OF_64_BITS).map(|name| [name]);
-    [Fill::family(), Fill2d::family()].map(|family| family.with_instances(types())).into()
+    vec![
+        family::<Fill>(
+            "popops::Fill",
+            TYPES_TO_64_BITS,
+            "Sets a vector to a constant, such as zero",
+        ),
+        family::<Fill2d>("popops::Fill2d", TYPES_TO_64_BITS, "Sets rows to a constant"),
+    ]
 }
 
 #[derive(Fields)]

@@ -1,45 +1,49 @@
-//! `MultiSlice` and `ScaledMultiUpdateOp`: gathers and scatters at a list of offsets. PopLibs
-//! charges every worker for every offset.
+//! Gathers and scatters at a list of offsets. PopLibs charges every worker for every offset.
 
 use vertexcost::prelude::*;
 use vertexcost::{Family, Loop};
 
-use crate::ipu::reference::{self, TYPES_TO_32_BITS};
+use crate::ipu::listing::family;
+use crate::ipu::reference::{self, TYPES_TO_32_BITS, operand};
 
 const LONGEST_SLICE: u64 = u16::MAX as u64;
 /// The smallest store that leaves its neighbours alone.
 const WORD_BYTES: u64 = 4;
 
+#[rustfmt::skip]
 pub(super) fn families() -> Vec<Family> {
-    let updates = [
-        ["half", "half", "true"],
-        ["half", "float", "true"],
-        ["half", "half", "false"],
-        ["half", "float", "false"],
-        ["float", "float", "false"],
-        ["int", "int", "false"],
-        ["unsigned int", "unsigned int", "false"],
-    ];
-    let updates =
-        updates.map(|[data, scale, subword]| [data, scale, subword, "popops::Operation::ADD"]);
+    const SCALED: &str = "
+        half, half|float, true, popops::Operation::ADD; half, half|float, false, popops::Operation::ADD;
+        float, float, false, popops::Operation::ADD; int, int, false, popops::Operation::ADD;
+        unsigned int, unsigned int, false, popops::Operation::ADD";
+    const COMBINED: &str =
+        "half, true|false, popops::Operation::MAX|MUL; float|int|unsigned int, false, popops::Operation::MAX|MUL";
     vec![
-        MultiSlice::family().with_instances(TYPES_TO_32_BITS.map(|name| [name])),
-        ScaledMultiUpdate::family().with_instances(updates),
+        family::<MultiSlice>("popops::MultiSlice", TYPES_TO_32_BITS, "Gathers rows at a list of offsets, as in an embedding look-up"),
+        family::<MultiSlice>("popops::MultiUpdate", TYPES_TO_32_BITS, "Scatters rows to a list of offsets"),
+        family::<Combine>("popops::ScaledMultiUpdateOp<Type,SType,subwordWritesSupported,op>", SCALED,
+            "Scatter-adds scaled rows at a list of offsets, as in an embedding update"),
+        family::<Combine>("popops::MultiUpdateOp", COMBINED, "Scatters rows to a list of offsets, keeping the maximum or the product"),
     ]
 }
 
 #[derive(Fields)]
 #[codelet("popops::MultiSlice", template(Type), kind = Multi)]
-#[parameter(offsets = 0..=65_535, examples = [1, 7, 100, 1])]
+#[parameter(offsets = u64::from(is_update)..=65_535, examples = [1, 7, 100, 1])]
 #[parameter(n = 0..=LONGEST_SLICE, examples = [1, 49, 64, 1024])]
 #[parameter(base_slices = 1..=65_535, default = 16, examples = [16])]
 #[parameter(allow_split = 0..=1, default = 0, examples = [0, 0, 0, 1])]
 struct MultiSlice<'v> {
-    #[field("Input<Vector<unsigned>>", from = offsets)]
+    #[template(arguments.family_name().contains("Update"))]
+    is_update: bool,
+    /// The alignments of `baseT` and `subT`. That which is written is whole words.
+    #[template(if is_update { [", 4", ""] } else { ["", ", 4"] })]
+    alignments: [&'static str; 2],
+    #[field("Input<Vector<unsigned>>", min = u64::from(is_update), from = offsets)]
     offsets: Vector<'v>,
-    #[field("partial Input<Vector<{Type}, ONE_PTR>> baseT", size = in_base * region)]
+    #[field("partial {operand(is_update)}<Vector<{Type}, ONE_PTR{alignments[0]}>> baseT", size = in_base * region)]
     base: Vector<'v>,
-    #[field("Output<Vector<{Type}, ONE_PTR, 4>> subT", size = offsets.size() * region)]
+    #[field("{reference::slice(is_update)}<Vector<{Type}, ONE_PTR{alignments[1]}>> subT", size = offsets.size() * region)]
     sub: Vector<'v>,
     #[field("unsigned baseOffset")]
     base_offset: Scalar<'v>,
@@ -72,7 +76,10 @@ impl Costed for MultiSlice<'_> {
         let is_bytes = self.sub.element_type().bytes() == 1;
         let copy = if is_bytes { Loop::new(4, 3) } else { Loop::new(2, 2) };
         Ok(reference::start(target)?
-            .term("worker setup", workers * if self.is_split { 30 + 29 } else { 30 })
+            .term(
+                "worker setup",
+                workers * (if self.is_update { 29 } else { 30 } + 29 * u64::from(self.is_split)),
+            )
             .term("offset lookup", workers * 19 * offsets)
             .term("copy", workers * offsets * copy.cycles(self.region))
             .caveat_if(
@@ -89,7 +96,7 @@ impl Costed for MultiSlice<'_> {
 
 // A vertex for halves takes only even or only odd lengths, so its slices are counted in pairs.
 #[derive(Fields)]
-#[codelet("popops::ScaledMultiUpdateOp", template(Type, SType, subwordWritesSupported, op), kind = Multi)]
+#[codelet(template(Type, subwordWritesSupported, op), kind = Multi)]
 #[parameter(offsets = 0..=65_535, examples = [1, 7, 100, 1])]
 #[parameter(n = 0..=LONGEST_SLICE, examples = [1, 2, 4, 64], when = update == Update::Words)]
 #[parameter(
@@ -98,8 +105,10 @@ impl Costed for MultiSlice<'_> {
     when = update != Update::Words
 )]
 #[parameter(base_slices = 1..=65_535, default = 16, examples = [16])]
-struct ScaledMultiUpdate<'v> {
-    #[template(Update::new(Type, SType, subwordWritesSupported))]
+struct Combine<'v> {
+    #[template(arguments.parse("SType").ok())]
+    scale_type: Option<ElementType>,
+    #[template(Update::new(Type, scale_type, subwordWritesSupported))]
     update: Update,
     #[field("Input<Vector<unsigned>>", from = offsets)]
     offsets: Vector<'v>,
@@ -124,20 +133,23 @@ struct ScaledMultiUpdate<'v> {
     in_base: Count,
     #[field("unsigned maxElementsPerWorker")]
     most_per_worker: Scalar<'v>,
-    #[field("Input<{SType}>")]
-    scale: Scalar<'v>,
+    #[field("Input<{arguments.get(\"SType\")?}>", when = scale_type.is_some())]
+    scale: Option<Scalar<'v>>,
 }
 
-impl Costed for ScaledMultiUpdate<'_> {
+impl Costed for Combine<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
         let (offsets, region) = (self.offsets.size(), self.region);
-        let (setup, lookup, add) = self.update.cycles(region);
+        let (work, flops, (setup, lookup, add)) = match self.scale {
+            Some(_) => ("scale and add", 2, self.update.scaled_cycles(region)),
+            None => ("combine", 1, self.update.cycles(region)),
+        };
         let workers = if offsets == 0 { 1 } else { target.tile_machine()?.workers() };
         Ok(reference::start(target)?
             .term("worker setup", workers * setup)
             .term("offset lookup", workers * lookup * offsets)
-            .term("scale and add", workers * offsets * add)
-            .flops(2 * region)
+            .term(work, workers * offsets * add)
+            .flops(flops * region)
             .caveat_if(
                 region > 0 && (offsets != 1 || !self.sub.element_type().is_float()),
                 "known fault in the reference model: the FLOPs are those of one floating-point \
@@ -158,10 +170,10 @@ enum Update {
 }
 
 impl Update {
-    fn new(element: &str, scale: &str, subword_writes: &str) -> Self {
+    fn new(element: &str, scale: Option<ElementType>, subword_writes: &str) -> Self {
         match (element, subword_writes) {
             ("half", "true") => Self::SingleHalves,
-            ("half", _) => Self::HalfPairs { has_float_scale: scale != element },
+            ("half", _) => Self::HalfPairs { has_float_scale: scale == Some(ElementType::Float) },
             _ => Self::Words,
         }
     }
@@ -174,6 +186,16 @@ impl Update {
     /// A worker's cycles: once, to look up each offset, and to add each slice.
     #[inline]
     fn cycles(self, region: Count) -> (u64, u64, Count) {
+        match self {
+            Self::Words => (32, 8, 3 * region),
+            Self::HalfPairs { .. } => (33, 9, 3 * (region / 2)),
+            Self::SingleHalves => (33, 12, 20 * region),
+        }
+    }
+
+    /// The same with a scale.
+    #[inline]
+    fn scaled_cycles(self, region: Count) -> (u64, u64, Count) {
         // The unrolled loops for short slices have no figure for the lookup alone.
         match self {
             Self::Words if region == 2 || region == 4 => (37, 0, 4 * region),

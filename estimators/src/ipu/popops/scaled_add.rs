@@ -1,56 +1,86 @@
-//! `ScaledAddSupervisor` and `ScaledAdd2D`: A += scale x B.
+//! A += bB, and its kin: A -= bB, A = aA + bB, A = aA - bB and A += bB - aA.
 
+use vertexcost::ElementType::{Float, Half};
 use vertexcost::prelude::*;
 use vertexcost::{Family, Loop, TemplateArguments};
 
-use crate::ipu::reference::{self, MOST_ELEMENTS, length, shape};
+use crate::ipu::listing::family;
+use crate::ipu::reference::{self, MOST_ELEMENTS, WORKERS, length, shape};
 use crate::ipu::tailed_loop::TailedLoop;
 
-const INSTANCES: [[&str; 4]; 12] = [
-    ["float", "float", "float", "true"],
-    ["float", "float", "float", "false"],
-    ["half", "half", "half", "true"],
-    ["half", "half", "half", "false"],
-    ["half", "half", "float", "true"],
-    ["half", "half", "float", "false"],
-    ["float", "half", "half", "false"],
-    ["float", "half", "float", "false"],
-    ["half", "float", "half", "false"],
-    ["half", "float", "float", "false"],
-    ["int", "int", "int", "false"],
-    ["unsigned int", "unsigned int", "unsigned int", "false"],
-];
-
+#[rustfmt::skip]
 pub(super) fn families() -> Vec<Family> {
-    let families = [ScaledAdd1D::family(), ScaledAdd2D::family()];
-    families.map(|family| family.with_instances(INSTANCES)).into()
+    const ADD: &str = "
+        float, float, float, true|false; half, half, half|float, true|false;
+        float, half, half|float, false; half, float, half|float, false;
+        int, int, int, false; unsigned int, unsigned int, unsigned int, false";
+    const SUBTRACT: &str = "
+        float, float, float, true|false; half, half, half|float, true|false; half, float, half, true|false;
+        int, int, int, false; unsigned int, unsigned int, unsigned int, false";
+    const SUBTRACT_ROWS: &str = "
+        float, float, true|false; half, half|float, true|false;
+        int, int, false; unsigned int, unsigned int, false";
+    const TWO_SCALES: &str = "half, half|float, true|false; float, float, false";
+    vec![
+        family::<Flat>("popops::ScaledAddSupervisor<AType,BType,ScaleType,memConstraints>", ADD,
+            "Scaled add, A += bB (axpy), as in a weight update"),
+        family::<Rows>("popops::ScaledAdd2D<AType,BType,ScaleType,memConstraints>", ADD,
+            "Scaled add, A += bB (axpy), on rows"),
+        family::<Flat>("popops::ScaledSubtractSupervisor<AType,BType,ScaleType,memConstraints>", SUBTRACT,
+            "Scaled subtract, A -= bB"),
+        family::<Rows>("popops::ScaledSubtract2D<AType,ScaleType,memConstraints>", SUBTRACT_ROWS,
+            "Scaled subtract, A -= bB, on rows"),
+        family::<Flat>("popops::aXPlusbYSupervisor<AType,ScaleType,memConstraints>", TWO_SCALES,
+            "Scaled add with two scales, A = aA + bB (axpby)"),
+        family::<Rows>("popops::aXPlusbY2D<AType,ScaleType,memConstraints>", TWO_SCALES,
+            "Scaled add with two scales, A = aA + bB (axpby), on rows"),
+        family::<Flat>("popops::aXMinusbYSupervisor<AType,ScaleType,memConstraints>", TWO_SCALES,
+            "Scaled subtract with two scales, A = aA - bB"),
+        family::<Rows>("popops::aXMinusbY2D<AType,ScaleType,memConstraints>", TWO_SCALES,
+            "Scaled subtract with two scales, A = aA - bB, on rows"),
+        family::<Flat>("popops::XMinusaXPlusbYSupervisor<AType,memConstraints>", "half, true|false",
+            "Scaled add with decay, A = A - aA + bB, as in a moving average"),
+        family::<Rows>("popops::XMinusaXPlusbY2D<AType,memConstraints>", "half, true|false",
+            "Scaled add with decay, A = A - aA + bB, on rows"),
+    ]
 }
 
 #[derive(Fields)]
-#[codelet("popops::ScaledAddSupervisor", template(AType, BType, ScaleType, memConstraints), kind = Multi)]
+#[codelet(template(AType), kind = Multi)]
 #[parameter(n = length(u16::MAX.into()))]
-struct ScaledAdd1D<'v> {
+struct Flat<'v> {
     #[template(Operands::parse(arguments)?)]
     operands: &'v Operands,
-    #[field("InOut<Vector<{AType}, ONE_PTR, 8, {memConstraints}>> A", from = n)]
+    #[template(operands.is_constrained && operands.form != Form::Decay)]
+    is_interleaved: bool,
+    #[field("InOut<Vector<{AType}, ONE_PTR, 8, {is_interleaved}>> A", from = n)]
     a: Vector<'v>,
-    #[field("Input<Vector<{BType}, ONE_PTR, 8>> B", same_size = a)]
+    #[field("Input<Vector<{operands.b}, ONE_PTR, 8>> B", same_size = a)]
     b: Vector<'v>,
-    #[field("Input<Vector<{ScaleType}, SCALED_PTR128, 16>> scaleB", size = 1)]
+    #[field(
+        "Input<Vector<{operands.scale}, SCALED_PTR128, 16>>",
+        name = if operands.has_two_scales() { "scaleA" } else { "scaleB" },
+        size = 1
+    )]
     scale: Vector<'v>,
     #[field("unsigned short", length_of = a)]
     size: Scalar<'v>,
+    #[field("Input<Vector<{operands.scale}, SCALED_PTR128, 16>> scaleB", size = 1, when = operands.has_two_scales())]
+    second_scale: Option<Vector<'v>>,
     #[field("float", when = operands.has_tolerance())]
     tolerance: Option<Scalar<'v>>,
 }
 
-impl Costed for ScaledAdd1D<'_> {
+impl Costed for Flat<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
-        let (Operands { a, b, .. }, elements) = (*self.operands, self.a.size());
+        let (Operands { a, b, form, .. }, elements) = (*self.operands, self.a.size());
+        if self.operands.is_mixed() {
+            return self.mixed(target);
+        }
         if !a.is_float() {
             let (groups, left_over) = Loop::new(3, 26).cycles_and_tail(elements);
             return Ok(reference::start(target)?
-                .term("launch", 73)
+                .term("launch", 73 + u64::from(form == Form::Subtract))
                 .term("scale and add", groups)
                 .term("tail", 26 * left_over));
         }
@@ -58,14 +88,19 @@ impl Costed for ScaledAdd1D<'_> {
         let (largest_share, workers) = reference::share(vectors, target)?;
         let has_extra = largest_share * workers != vectors;
         let share = largest_share - has_extra;
-        let is_dealt = (a, b) == (ElementType::Half, ElementType::Float);
+        let is_dealt = (a, b) == (Half, Float);
         let (inner, tail) = match is_dealt {
             true => Operands::dealt_in_turn(share, has_extra, left_over),
             false => self.operands.equal_shares(share, left_over),
         };
-        Ok(reference::start(target)?
-            .term("launch", if left_over > 0 { 63 } else { 57 })
-            .term("worker setup", workers * 19)
+        let scales = match form {
+            Form::Add | Form::Minus => 0,
+            Form::Subtract => 7 + u64::from(is_dealt),
+            Form::Plus | Form::Decay => 12,
+        };
+        let cost = reference::start(target)?
+            .term("launch", scales + if left_over > 0 { 63 } else { 57 })
+            .term("worker setup", workers * if self.operands.has_float_pairs() { 18 } else { 19 })
             .term("scale and add", workers * inner)
             .term("tail", workers * tail)
             .flops(2 * elements)
@@ -73,45 +108,108 @@ impl Costed for ScaledAdd1D<'_> {
                 has_extra && !is_dealt,
                 "known fault in the reference model: vectors that do not divide among the workers \
                  cost nothing",
+            );
+        Ok(self.operands.with_faults(cost))
+    }
+}
+
+impl Flat<'_> {
+    /// PopLibs' shares do not add up to the length. One marked worker takes what six leave over.
+    fn mixed(&self, target: &Target) -> Result<Cost> {
+        let (share, left_over) = self.a.size().div_rem(WORKERS);
+        let marked = share % WORKERS + left_over.div_ceil(2);
+        let run = |worker: u64| {
+            let own = share / 2 * 2 + 2 * u64::from(marked >= worker);
+            if marked == worker { 1 + mixed_run(own + left_over) } else { mixed_run(own) }
+        };
+        let launch =
+            149 + 6 * u64::from(self.operands.is_constrained) + 5 * u64::from(left_over == 0);
+        Ok(reference::start(target)?
+            .term("launch", launch)
+            .term("worker setup", WORKERS * 19)
+            .term("scale and add", WORKERS * (0..WORKERS).map(run).fold(Count::ZERO, Count::max))
+            .flops(3 * self.a.size())
+            .caveat(
+                "known fault in the reference model: the workers' runs do not add up to the \
+                 length, and a run of 4 costs what an empty one does",
             ))
     }
 }
 
+/// A worker's cycles for halves with two `float` scales.
+fn mixed_run(elements: Count) -> Count {
+    match elements.get() {
+        Ok(few @ 0..=4) => Count::new([6, 20, 19, 28, 6][few as usize]),
+        _ => 5 + 5 * (elements / 2) + 9 * (elements % 2),
+    }
+}
+
 #[derive(Fields)]
-#[codelet("popops::ScaledAdd2D", template(AType, BType, ScaleType, memConstraints))]
+#[codelet(template(AType))]
 #[parameter(rows[] = shape(if operands.a.is_float() { 2047 } else { MOST_ELEMENTS }))]
-struct ScaledAdd2D<'v> {
+struct Rows<'v> {
     #[template(Operands::parse(arguments)?)]
     operands: &'v Operands,
     #[template(if operands.a.is_float() { ("SHORT_SPAN", 8) } else { ("SPAN", 4) })]
     layout: (&'static str, u64),
     #[field("Vector<InOut<Vector<{AType}, {layout.0}, {layout.1}>>, SPAN> A", from = rows)]
     a: Jagged<'v>,
-    #[field("Vector<Input<Vector<{BType}, ONE_PTR, {layout.1}>>, ONE_PTR> B", same_size = a)]
+    #[field("Vector<Input<Vector<{operands.b}, ONE_PTR, {layout.1}>>, ONE_PTR> B", same_size = a)]
     b: Jagged<'v>,
-    #[field("Input<{ScaleType}> scaleB")]
+    #[field("Input<{operands.scale}> scaleA", when = operands.has_two_scales())]
+    first_scale: Option<Scalar<'v>>,
+    #[field("Input<{operands.scale}> scaleB")]
     scale: Scalar<'v>,
     #[field("float", when = operands.has_tolerance())]
     tolerance: Option<Scalar<'v>>,
 }
 
-impl Costed for ScaledAdd2D<'_> {
+impl Costed for Rows<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
-        let Operands { a, is_constrained, .. } = *self.operands;
+        let Operands { a, is_constrained, form, .. } = *self.operands;
+        if self.operands.is_mixed() {
+            return Ok(reference::start(target)?
+                .term("setup", 22 + u64::from(is_constrained))
+                .term("scale and add", 7 * self.a.sum_rows(mixed_run))
+                .flops(3 * self.a.size())
+                .caveat(
+                    "known fault in the reference model: a row's overhead multiplies its loop, \
+                     and the FLOPs count rows",
+                ));
+        }
         let each = if is_constrained { 2 } else { 3 };
         let vectors = Loop::new(reference::lanes(a), each).with_first(5 + each);
-        let (overhead, inner, tails) = match a {
-            ElementType::Float => ([10, 15], vectors, [0, 7, 0, 0]),
-            ElementType::Half => ([10, 15], vectors, [0, 11, 10, 17]),
-            _ => ([9, 7], Loop::new(1, 5), [0; 4]),
+        let (setup, row, inner, tails) = match a {
+            Float => (10, 15, vectors, [0, 7, 0, 0]),
+            Half => (10, 15, vectors, [0, 11, 10, 17]),
+            _ => (9, 7, Loop::new(1, 5), [0; 4]),
+        };
+        let scales = match form {
+            Form::Add | Form::Minus => 0,
+            Form::Subtract => 1 + u64::from(a.is_float()),
+            Form::Plus | Form::Decay => 6,
         };
         let inner = TailedLoop { inner, tails, flops: reference::flops_of(a, 2) };
-        inner.by_rows("scale and add", overhead, self.a, target)
+        let cost = inner.by_rows("scale and add", [setup + scales, row], self.a, target)?;
+        Ok(self.operands.with_faults(cost))
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Add,
+    Subtract,
+    /// aA + bB
+    Plus,
+    /// aA - bB
+    Minus,
+    /// A - aA + bB
+    Decay,
 }
 
 #[derive(Clone, Copy)]
 struct Operands {
+    form: Form,
     a: ElementType,
     b: ElementType,
     scale: ElementType,
@@ -121,17 +219,45 @@ struct Operands {
 
 impl Operands {
     fn parse(arguments: &TemplateArguments<'_>) -> Result<Self> {
-        Ok(Self {
-            a: arguments.parse("AType")?,
-            b: arguments.parse("BType")?,
-            scale: arguments.parse("ScaleType")?,
-            is_constrained: arguments.parse("memConstraints")?,
-        })
+        let form = match arguments.family_name() {
+            name if name.starts_with("ScaledAdd") => Form::Add,
+            name if name.starts_with("ScaledSubtract") => Form::Subtract,
+            name if name.starts_with("aXPlus") => Form::Plus,
+            name if name.starts_with("aXMinus") => Form::Minus,
+            _ => Form::Decay,
+        };
+        let a = arguments.parse("AType")?;
+        // A family without one of these parameters has the type of A there.
+        let [b, scale] = ["BType", "ScaleType"].map(|name| arguments.parse(name).unwrap_or(a));
+        Ok(Self { form, a, b, scale, is_constrained: arguments.parse("memConstraints")? })
+    }
+
+    fn has_two_scales(self) -> bool {
+        !matches!(self.form, Form::Add | Form::Subtract)
     }
 
     /// Halves with a `float` scale may use it as a half, if that is within a tolerance.
     fn has_tolerance(self) -> bool {
-        (self.a, self.b, self.scale) == (ElementType::Half, ElementType::Half, ElementType::Float)
+        (self.a, self.b, self.scale) == (Half, Half, Float)
+    }
+
+    fn is_mixed(self) -> bool {
+        self.has_two_scales() && self.has_tolerance()
+    }
+
+    /// Floats with two scales, whose workers have code of their own.
+    fn has_float_pairs(self) -> bool {
+        self.has_two_scales() && self.a == Float
+    }
+
+    fn with_faults(self, cost: Cost) -> Cost {
+        match self.form {
+            Form::Add | Form::Subtract => cost,
+            Form::Minus => cost.caveat(
+                "known fault in the reference model: the second scale's setup and FLOPs are left out",
+            ),
+            _ => cost.caveat("known fault in the reference model: the second scale's FLOPs are left out"),
+        }
     }
 
     /// The slowest worker's loop and tail when each has `share` vectors.
@@ -144,7 +270,10 @@ impl Operands {
             false if a != b => 4,
             false => 3,
         };
-        let tails = if a == ElementType::Float { [0, 8, 0, 0] } else { [0, 5, 12, 18] };
+        let tails = match a {
+            Float => [0, if self.has_float_pairs() { 5 } else { 8 }, 0, 0],
+            _ => [0, 5, 12, 18],
+        };
         (
             Loop::new(1, later).with_first(6).cycles_of_iterations(share),
             reference::tail(tails, tail),
@@ -154,10 +283,7 @@ impl Operands {
     /// The same when vectors are dealt in turn, and the worker next in turn takes the tail.
     #[inline]
     fn dealt_in_turn(share: Count, has_extra: bool, tail: Count) -> (Count, Count) {
-        const VECTORS: Loop = Loop::new(1, 5).with_first(9);
-        let (fewer, most) =
-            (VECTORS.cycles_of_iterations(share), VECTORS.cycles_of_iterations(share + has_extra));
         let tail = 1 + reference::tail([0, 10, 9, 15], tail);
-        if most > fewer + tail { (most, Count::ZERO) } else { (fewer, tail) }
+        reference::dealt_in_turn(Loop::new(1, 5).with_first(9), share, has_extra, tail)
     }
 }

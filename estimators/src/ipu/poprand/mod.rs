@@ -4,8 +4,13 @@ use vertexcost::ElementType::Float;
 use vertexcost::prelude::*;
 use vertexcost::{Family, Loop, TemplateArguments};
 
+use crate::ipu::listing::{FLOATS, family};
 use crate::ipu::reference::{self, MOST_ELEMENTS, length};
 
+const TOO_WIDE: &str =
+    "known fault in the reference model: its iterations are wider than the data path";
+
+#[rustfmt::skip]
 pub(super) fn families() -> Vec<Family> {
     let uniform = |arguments: &TemplateArguments<'_>| match arguments.get("OutType")? {
         "int" => UniformIntegers::instantiate(arguments),
@@ -13,9 +18,11 @@ pub(super) fn families() -> Vec<Family> {
     };
     let uniform = Family::new("poprand::Uniform", ["OutType"], uniform);
     vec![
-        uniform.with_instances([["float"], ["half"], ["int"]]),
-        Normal::family().with_instances([["float"], ["half"]]),
-        Dropout::family().with_instances([["float"], ["half"]]),
+        uniform.with_instances([["float"], ["half"], ["int"]]).with_description("Uniform random numbers"),
+        family::<Normal>("poprand::Normal", FLOATS, "Normal (Gaussian) random numbers"),
+        family::<Normal>("poprand::TruncatedNormal", FLOATS, "Normal random numbers, redrawn if they lie too far out"),
+        family::<Bernoulli>("poprand::Bernoulli", "float|half|int", "Random zeros and ones"),
+        family::<Dropout>("poprand::Dropout", FLOATS, "Zeroes elements at random, and scales the others"),
     ]
 }
 
@@ -26,7 +33,7 @@ fn generate(figures: [[u64; 4]; 2], flops: u64, out: Vector<'_>, target: &Target
     let [launch, width, cycles, tail] = figures[usize::from(out.element_type() != Float)];
     Ok(reference::start(target)?
         .term("launch", launch)
-        .term("generate", (out.size() + (width - 1)) * cycles / width)
+        .term("generate", reference::prorated(out.size(), width, cycles))
         .term("tail", if out.size() % width > 0 { tail } else { 0 })
         .flops(out.size() * flops))
 }
@@ -45,10 +52,8 @@ struct Uniform<'v> {
 
 impl Costed for Uniform<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
-        Ok(generate([[136, 32, 4, 4], [148, 16, 4, 12]], 3, self.out, target)?.caveat_if(
-            self.out.size() > 0,
-            "known fault in the reference model: its iterations are wider than the data path",
-        ))
+        Ok(generate([[136, 32, 4, 4], [148, 16, 4, 12]], 3, self.out, target)?
+            .caveat_if(self.out.size() > 0, TOO_WIDE))
     }
 }
 
@@ -78,20 +83,57 @@ impl Costed for UniformIntegers<'_> {
 }
 
 #[derive(Fields)]
-#[codelet("poprand::Normal", template(OutType), kind = Multi)]
+#[codelet(template(OutType), kind = Multi)]
 #[parameter(n = length(MOST_ELEMENTS))]
+#[parameter(iterations = 1..=64, default = 3, examples = [3, 9, 2], when = is_truncated)]
 struct Normal<'v> {
+    #[template(arguments.family_name() == "TruncatedNormal")]
+    is_truncated: bool,
     #[field("Output<Vector<{OutType}, SPAN, 8>>", from = n)]
     out: Vector<'v>,
     #[field("float")]
     mean: Scalar<'v>,
     #[field("float stdDev")]
     deviation: Scalar<'v>,
+    #[field("float", when = is_truncated)]
+    alpha: Option<Scalar<'v>>,
+    #[field("unsigned", from = iterations, when = is_truncated)]
+    iterations: Option<Count>,
 }
 
 impl Costed for Normal<'_> {
     fn cost(&self, target: &Target) -> Result<Cost> {
-        generate([[136, 2, 4, 3], [148, 4, 4, 12]], 3, self.out, target)
+        let figures = match self.iterations.map(Count::get).transpose()? {
+            None => [[136, 2, 4, 3], [148, 4, 4, 12]],
+            Some(draws) => [
+                [160, 2, 11 * draws + 5, 13 * draws + 2],
+                [172, 4, 12 * draws + 5, 12 * draws + 10],
+            ],
+        };
+        generate(figures, 3, self.out, target)
+    }
+}
+
+#[derive(Fields)]
+#[codelet(template(OutType), kind = Multi)]
+#[parameter(n = length(MOST_ELEMENTS))]
+struct Bernoulli<'v> {
+    #[field("Output<Vector<{OutType}, SPAN, 8>>", from = n)]
+    out: Vector<'v>,
+    #[field("unsigned")]
+    prob: Scalar<'v>,
+}
+
+impl Costed for Bernoulli<'_> {
+    fn cost(&self, target: &Target) -> Result<Cost> {
+        let (element, elements) = (self.out.element_type(), self.out.size());
+        let (launch, width, tail) = if element.bytes() == 4 { (142, 32, 1) } else { (130, 16, 9) };
+        Ok(reference::start(target)?
+            .term("launch", launch)
+            .term("generate", elements.div_ceil(width))
+            .term("tail", if elements % width > 0 { tail } else { 0 })
+            .flops(elements * element.is_float())
+            .caveat_if(elements > 0, TOO_WIDE))
     }
 }
 

@@ -12,9 +12,9 @@ use crate::ipu::window::{Window, even_split, fits, optional};
 #[derive(Fields)]
 #[codelet(template(FPType, AccumType, useLimitedVer), kind = Supervisor)]
 #[parameter(height = 1..=1024, examples = [4, 1], when = !is_flat)]
-#[parameter(width = 1..=16_384, examples = [7, 60])]
+#[parameter(width = 1..=16_384, examples = [7, 600])]
 #[parameter(kernel = 1..=64, examples = [3, 1], when = !is_flat)]
-#[parameter(in_channels = 1..=32_768, examples = [6, 64])]
+#[parameter(in_channels = 1..=32_768, examples = [6, 128])]
 #[parameter(out_channels = 1..=8192, examples = [1, 4])]
 #[parameter(kernel_width = optional(0, 256), when = !is_flat)]
 #[parameter(stride = optional(1, 32))]
@@ -22,7 +22,7 @@ use crate::ipu::window::{Window, even_split, fits, optional};
 #[parameter(batch = optional(1, 256), when = !is_flat)]
 #[parameter(conv_groups = optional(1, 256))]
 #[parameter(in_groups = optional(1, 256))]
-#[parameter(flipped = optional(0, 1))]
+#[parameter(flipped = optional(0, 1), examples = [0, 0, 0, 1])]
 #[define(
     window = Window::new([batch, height, width], [kernel, kernel_width], [stride, Count::ZERO, padding])?.subsampled(),
     operands = in_channels * (window.inputs() + window.area() * out_channels),
