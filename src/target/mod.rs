@@ -14,6 +14,7 @@ mod parameters;
 mod presets;
 mod support;
 mod table;
+mod tenstorrent;
 mod tiles;
 
 pub use architecture::Architecture;

@@ -1,6 +1,6 @@
 //! Finds the machines that ship with the SDK by name.
 
-use super::{Target, gpu, tiles};
+use super::{Target, gpu, tenstorrent, tiles};
 use crate::base::error::{Error, Result};
 
 impl Target {
@@ -12,6 +12,8 @@ impl Target {
         let is_it = |known: &str| known.eq_ignore_ascii_case(name.trim());
         if let Some(index) = tiles::PRESETS.into_iter().position(is_it) {
             tiles::preset(index)
+        } else if let Some(index) = tenstorrent::PRESETS.into_iter().position(is_it) {
+            tenstorrent::preset(index)
         } else if let Some(index) = gpu::preset_names().position(is_it) {
             gpu::preset(index)
         } else {
@@ -21,7 +23,7 @@ impl Target {
 
     /// The names that [`Target::preset`] takes.
     pub fn preset_names() -> impl Iterator<Item = &'static str> {
-        tiles::PRESETS.into_iter().chain(gpu::preset_names())
+        tiles::PRESETS.into_iter().chain(tenstorrent::PRESETS).chain(gpu::preset_names())
     }
 }
 
