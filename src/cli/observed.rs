@@ -57,9 +57,11 @@ impl Observed {
             if !self.rules.is_empty() {
                 note(&"--match was not used: this is no export of a profiler or a harness");
             }
-            let (name, text) = export.into_text();
+            let (suspicion, (name, text)) = (export.suspicion(), export.into_text());
             let reader = SampleReader::new(text, &name, registry);
-            return Ok((self.samples.measurements(reader, registry, target)?, Remarks::default()));
+            let samples = self.samples.measurements(reader, registry, target);
+            let samples = samples.map_err(|failure| suspicion.map_or(failure, Failure::from))?;
+            return Ok((samples, Remarks::default()));
         }
         let matched = self.matched(&export.read()?, model.as_ref(), registry, target)?;
         let MatchedSamples { samples, left_out, notes } = matched;

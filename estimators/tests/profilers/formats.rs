@@ -15,6 +15,8 @@ fn a_kernel_leads_to_the_innermost_operator_on_its_thread() {
     assert_eq!(product.resources().registers(), Some(168));
     assert_eq!(left_out(&trace), [("copies", 1)]);
     assert_eq!(trace.target().unwrap().name(), "h100_sxm");
+    let renumbered = parse(example("pytorch.json").replace("\"device\": 0", "\"device\": 2"));
+    assert_eq!(renumbered.unwrap().target().unwrap().name(), "h100_sxm");
 }
 
 #[test]

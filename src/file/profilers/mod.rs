@@ -74,6 +74,8 @@ enum Format {
     /// With the tool, if one of the first keys shows it.
     Json(Option<Tool>),
     Table(Header),
+    /// Text with words that this tool prints, which any other file could hold too.
+    Printed(Tool, &'static str),
     /// Something else that this tool writes.
     Other(Tool, &'static str),
     Unknown,
@@ -86,8 +88,12 @@ impl<'a> Export<'a> {
             true => {
                 Ok(Self { name, format: Format::Folder(path.into()), text: Box::new(io::empty()) })
             }
-            false => Self::new(input::open(path)?, name),
+            false => Self::open_file(path),
         }
+    }
+
+    pub(crate) fn open_file(path: &Path) -> Result<Self> {
+        Self::new(input::open(path)?, input::name_of(path))
     }
 
     fn new(mut bytes: impl Read + Send + 'a, name: String) -> Result<Self> {
@@ -111,7 +117,13 @@ impl<'a> Export<'a> {
 
     /// The tool that wrote it, if its start shows one.
     pub(crate) fn tool(&self) -> Option<Tool> {
-        self.format.tool()
+        self.format.tool().filter(|_| !matches!(self.format, Format::Printed(..)))
+    }
+
+    /// What to say of a tool's printed output, if it is no other kind of file either.
+    pub(crate) fn suspicion(&self) -> Option<Error> {
+        let Format::Printed(tool, what) = self.format else { return None };
+        Some(advised(malformed(format!("this is {what}")), Some(tool), &self.name))
     }
 
     /// Whether it is a table with this heading, in any letter case.
@@ -131,7 +143,9 @@ impl<'a> Export<'a> {
             Format::Folder(path) => criterion::read(&path),
             Format::Json(_) => read_json(Json::new(text, &name), &mut tool),
             Format::Table(header) => header.read(text, &name),
-            Format::Other(_, what) => Err(malformed(format!("this is {what}"))),
+            Format::Other(_, what) | Format::Printed(_, what) => {
+                Err(malformed(format!("this is {what}")))
+            }
             Format::Unknown => Err(unknown_format()),
         };
         recording.and_then(|it| it.finish(&name)).map_err(|error| advised(error, tool, &name))
@@ -156,7 +170,7 @@ impl Format {
                 (found, _) => Self::Json(found.map(|(tool, _)| tool)),
             };
         }
-        let other = || tool::of_text(head).map(|(tool, what)| Self::Other(tool, what));
+        let other = || tool::of_text(head).map(|(tool, what)| Self::Printed(tool, what));
         Header::find(head).map(Self::Table).or_else(other).unwrap_or(Self::Unknown)
     }
 
@@ -165,7 +179,7 @@ impl Format {
             Self::Folder(_) => Some(Tool::Criterion),
             Self::Json(tool) => *tool,
             Self::Table(header) => Some(header.tool()),
-            Self::Other(tool, _) => Some(*tool),
+            Self::Other(tool, _) | Self::Printed(tool, _) => Some(*tool),
             Self::Unknown => None,
         }
     }
@@ -196,7 +210,10 @@ fn read_json(mut json: Json<'_, impl Read>, tool: &mut Option<Tool>) -> Result<R
         Some(_) => malformed("the file has no `traceEvents` or `benchmarks`"),
         None => unknown_format(),
     })?;
-    let used = devices.into_iter().filter(|(id, _)| recording.device_ids.contains(id));
+    // AMD's kernels have numbers of their own, which no listed device need have.
+    let is_used = |id: &u64| recording.device_ids.contains(id);
+    let are_numbered_alike = devices.iter().any(|(id, _)| is_used(id));
+    let used = devices.into_iter().filter(|(id, _)| is_used(id) || !are_numbered_alike);
     recording.devices.extend(used.map(|(_, name)| name));
     Ok(recording)
 }
