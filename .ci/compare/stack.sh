@@ -10,5 +10,7 @@ if [ -n "${STACK_PROGRAMS:-}" ]; then
   debian libnewlib-arm-none-eabi
   STACK_NEWLIB=1 selected_tests --test stack -- --ignored --nocapture
 else
-  selected_tests --test stack -- --ignored --nocapture --skip more_
+  selected_tests --test stack -- --ignored --nocapture --skip more_ --skip rv32
+  # RISC-V pads each frame to 16 bytes, so ten programs are too few for a steady median.
+  STACK_PROGRAMS=40 selected_tests --test stack -- --ignored --nocapture embedded::rv32
 fi
