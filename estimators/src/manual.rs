@@ -17,6 +17,7 @@ pages! {
     estimators: "estimators.md",
     gates: "gates.md",
     gpu_time: "gpu-time.md",
+    kernel_gates: "kernel-gates.md",
     occupancy: "occupancy.md",
     poplibs: "poplibs.md",
     sources: "sources.md",

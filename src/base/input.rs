@@ -27,7 +27,7 @@ pub(crate) fn open_file(path: &Path) -> Result<File> {
 }
 
 /// Decodes by the byte order mark, if there is one.
-#[cfg(any(feature = "files", feature = "source"))]
+#[cfg(any(feature = "files", feature = "ptx", feature = "source"))]
 pub(crate) fn decoded(bytes: impl Read) -> impl Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }

@@ -42,6 +42,9 @@ impl Piece<'_> {
     pub(super) fn read(self) -> Vec<Finding> {
         let findings = match self {
             Self::Uncompiled(code) => return vec![Finding::Uncompiled(code)],
+            Self::Ptx { generation, .. } => {
+                return Self::uncompiled("PTX", Some(&format!("sm_{generation}"))).read();
+            }
             Self::Fault(fault) => Err(fault),
             Self::Code { span, compression: None, content } => content.read(span),
             Self::Code { span, compression: Some(compression), content } => {

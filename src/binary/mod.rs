@@ -26,11 +26,16 @@ mod plan;
 mod query;
 mod reader;
 
+#[cfg(feature = "ptx")]
+mod ptx;
+
 pub use argument::Argument;
 pub use kernel::Kernel;
 pub use library::Library;
 pub use listing::Figure;
 pub(crate) use listing::Row;
 pub(crate) use plan::{BlockSize, LaunchPlan};
+#[cfg(feature = "ptx")]
+pub use ptx::read_ptx;
 pub use query::Query;
 pub use reader::Reader;

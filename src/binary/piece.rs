@@ -13,6 +13,12 @@ pub(super) enum Piece<'a> {
     },
     /// Code that a driver or linker has yet to compile, so that it has no registers.
     Uncompiled(Uncompiled),
+    /// PTX in a fatbin, for `sm_` and this number.
+    Ptx {
+        span: Span<'a>,
+        compression: Option<Compression>,
+        generation: u32,
+    },
     Fault(Error),
 }
 

@@ -21,9 +21,9 @@ use crate::target::{Architecture, Target};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Query {
-    name: String,
-    arch: Option<String>,
-    code_object: Option<u64>,
+    pub(super) name: String,
+    pub(super) arch: Option<String>,
+    pub(super) code_object: Option<u64>,
 }
 
 impl Query {

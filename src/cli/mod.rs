@@ -30,6 +30,7 @@ mod score;
 mod stack;
 mod sweep;
 mod targets;
+mod work;
 
 use std::process::ExitCode;
 
@@ -78,6 +79,7 @@ enum Command {
     Inspect(inspect::Inspect),
     Occupancy(occupancy::Occupancy),
     Launch(launch::Launch),
+    Work(work::Work),
     KernelCode(kernel_code::KernelCode),
     Lds(lds::Lds),
     Stack(stack::Stack),
@@ -103,6 +105,7 @@ impl Command {
             Self::Inspect(command) => command.run(registry, output),
             Self::Occupancy(command) => command.run(registry, output),
             Self::Launch(command) => command.run(registry, output),
+            Self::Work(command) => command.run(registry, output),
             Self::KernelCode(command) => command.run(registry, output),
             Self::Lds(command) => command.run(registry, output),
             Self::Stack(command) => command.run(output),

@@ -8,6 +8,9 @@ mod amd;
 mod occupancy;
 mod time;
 
+#[cfg(feature = "ptx")]
+pub mod ptx;
+
 pub(crate) use amd::LdsReport;
 pub use amd::{
     CallingConvention, FunctionFlag, FunctionState, KernelArgument, KernelCode, LdsLayout,

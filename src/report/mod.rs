@@ -28,6 +28,8 @@ mod table;
 mod text;
 #[cfg(feature = "report")]
 mod trace;
+#[cfg(feature = "cli")]
+pub(crate) mod work;
 
 pub(crate) use catalogue::{
     CodeletDescription, FamilyList, NameList, TargetDescription, TargetList,

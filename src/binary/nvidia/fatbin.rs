@@ -69,13 +69,14 @@ fn entry<'a>(span: Span<'a>, pieces: &mut Vec<Piece<'a>>) -> Result<u64> {
     }
     let payload = span.part(header_bytes, entry.0.u64(8), "a fatbin entry")?;
     let compression = entry.compression();
+    let len = if compression.is_some() { entry.0.u32(16).into() } else { payload.len() };
     let code = |content| {
-        let len = if compression.is_some() { entry.0.u32(16).into() } else { payload.len() };
         let span = payload.part(0, len, "a fatbin entry's compressed data")?;
         Ok(Piece::Code { span, compression, content })
     };
     let piece = match entry.kind() {
         CUBIN => code(Content::Object { is_for_family: entry.is_for_family() }),
+        PTX => Ok(Piece::Ptx { span: payload.take(len), compression, generation: entry.0.u32(28) }),
         GROUP => {
             members(span.take(header_bytes).skip(64), pieces).map(Content::Group).and_then(code)
         }

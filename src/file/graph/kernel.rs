@@ -35,9 +35,11 @@ impl Binaries {
         target: &Target,
     ) -> Result<Option<CostModel>> {
         if let Some(binary) = &declared.binary {
-            return self
-                .read(&self.folder.join(binary), name, declared, registry, target)
-                .map(Some);
+            let path = self.folder.join(binary);
+            let compiled = self.read(&path, name, declared, registry, target);
+            #[cfg(feature = "ptx")]
+            let compiled = super::ptx::model(compiled, &path, name, declared, registry, target);
+            return compiled.map(Some);
         }
         match (&declared.kernel, &declared.arch, declared.code_object) {
             (None, None, None) => Ok(None),
@@ -122,10 +124,13 @@ impl Binaries {
     }
 }
 
-/// Nothing can be said of an untyped argument, so a vertex need not list it.
+/// A vertex need not list an argument that has no type, or only a number for a name.
 pub(super) fn without_untyped_values(draft: Draft<'_>) -> Draft<'_> {
     let codelet = draft.codelet().clone();
-    let types = codelet.fields().iter().map(|field| field.field_type()).enumerate();
-    let untyped = types.filter(|(_, it)| it.rank() == 0 && it.element_type().is_opaque());
+    let untyped = codelet.fields().iter().enumerate().filter(|(_, field)| {
+        let number = field.name().strip_prefix("arg").and_then(|rest| rest.bytes().next());
+        let (of, is_numbered) = (field.field_type(), number.is_some_and(|it| it.is_ascii_digit()));
+        of.rank() == 0 && (of.element_type().is_opaque() || is_numbered)
+    });
     untyped.fold(draft, |draft, (index, _)| draft.runtime(codelet.id_at(index)))
 }

@@ -5,6 +5,8 @@ mod declared;
 mod kernel;
 mod models;
 pub(super) mod program;
+#[cfg(feature = "ptx")]
+mod ptx;
 mod region;
 mod source;
 pub(super) mod variable;

@@ -1,0 +1,12 @@
+//! Work derived from PTX.
+
+mod assumptions;
+mod by_hand;
+mod commands;
+mod damage;
+mod fixtures;
+mod instructions;
+mod sampling;
+#[path = "../support/mod.rs"]
+mod support;
+mod vendors;

@@ -1,0 +1,422 @@
+//! A module of PTX, its kernels, and their calls.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::sync::Arc;
+
+use num_traits::ToPrimitive;
+
+use super::code::{MOST_REGIONS, REGION_BITS, Slot};
+use super::derivation::Derivation;
+use super::flow::Flow;
+use super::operation::{Class, Type};
+use super::program::Program;
+use super::syntax::{self, Function, MOST_NESTING, Source};
+use super::warp::Warp;
+use super::{grid, lower};
+use crate::base::demangle::{demangled, demangled_without_types};
+use crate::base::error::{Error, ErrorKind, Result, excerpt};
+use crate::model::{Launch, Resources};
+
+/// One file of PTX, as nvcc, NVRTC, clang or Triton writes it.
+pub struct Module<'t> {
+    file: &'t str,
+    source: Source<'t>,
+}
+
+impl<'t> Module<'t> {
+    /// The longest text that is read.
+    pub const MOST_BYTES: usize = 64 << 20;
+
+    /// Reads PTX. Errors call it `name`.
+    ///
+    /// # Errors
+    /// If the text is too long, or is no PTX; the error gives the line.
+    pub fn parse(text: &'t str, name: &'t str) -> Result<Self> {
+        if text.len() > Self::MOST_BYTES {
+            let message = "a file of PTX may have 64 MiB; compile fewer kernels at once";
+            return Err(Error::new(ErrorKind::TooLarge, message).in_file(name, None));
+        }
+        // A fatbin and NVRTC end the text with zeros.
+        let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
+        Ok(Self { file: name, source: syntax::parse(text, name)? })
+    }
+
+    fn functions(&self) -> impl Iterator<Item = &Function<'t>> {
+        self.source.functions.iter().filter(|function| function.is_kernel)
+    }
+
+    /// The linked names of its kernels.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &'t str> {
+        self.functions().map(|function| function.name)
+    }
+
+    /// Prepares the kernel of this name: as linked, or demangled with or without its parameters,
+    /// its template arguments and its namespaces.
+    ///
+    /// # Errors
+    /// If no kernel or several have the name, or its code is damaged or too large.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let function = self.find(name.trim()).map_err(|error| error.in_file(self.file, None))?;
+        let mut code = lower::lower(&self.source, function, self.file)?;
+        let flow = Flow::of(&code).ok_or_else(|| {
+            Error::new(ErrorKind::TooLarge, format!("loops may nest {MOST_NESTING} deep"))
+                .in_file(self.file, None)
+        })?;
+        let program = Program::new(&mut code, flow);
+        let mut resources = Resources::new().with_shared_bytes(code.shared_bytes);
+        resources =
+            function.required_block.into_iter().fold(resources, Resources::with_required_block);
+        let largest = function.largest_block.map(|sizes| sizes.iter().product());
+        let compiled = Compiled {
+            name: function.name.to_owned(),
+            file: self.file.to_owned(),
+            arch: self.source.target.to_owned(),
+            parameters: function
+                .parameters
+                .iter()
+                .map(|it| (it.name.to_owned(), it.bytes))
+                .collect(),
+            program,
+            slots: code.slots,
+            local_bytes: code.local_bytes,
+            origins: code.origins,
+            files: self
+                .source
+                .files
+                .iter()
+                .map(|(&number, &name)| (number, name.to_owned()))
+                .collect(),
+        };
+        Ok(Kernel {
+            compiled: Arc::new(compiled),
+            resources: largest.into_iter().fold(resources, Resources::with_max_block),
+            trips: BTreeMap::new(),
+        })
+    }
+
+    fn find(&self, name: &str) -> Result<&Function<'t>> {
+        if let Some(exact) = self.functions().find(|function| function.name == name) {
+            return Ok(exact);
+        }
+        let plain = |name: &str| name.trim_start_matches("void ").replace(' ', "");
+        let (wanted, short) = (plain(name), |it: &Function<'_>| demangled_without_types(it.name));
+        let is_called = |function: &Function<'_>, before: fn(&str) -> bool| {
+            let instance = short(function);
+            let forms =
+                [&demangled(function.name), &instance, instance.split('<').next().unwrap_or("")];
+            forms.iter().any(|form| plain(form).strip_suffix(&wanted).is_some_and(before))
+        };
+        // A whole name wins over one that lacks its namespaces.
+        let mut found: Vec<_> =
+            self.functions().filter(|it| is_called(it, str::is_empty)).collect();
+        if found.is_empty() {
+            found.extend(self.functions().filter(|it| is_called(it, |rest| rest.ends_with("::"))));
+        }
+        match found[..] {
+            [only] => Ok(only),
+            [] => {
+                let known: Vec<_> = self.functions().map(short).collect();
+                Err(Error::unknown("kernel", name, known.iter().map(String::as_str)))
+            }
+            _ => {
+                let some: Vec<_> = found
+                    .iter()
+                    .take(5)
+                    .map(|it| excerpt(&demangled(it.name)).to_string())
+                    .collect();
+                let (count, name, some) = (found.len(), excerpt(name), some.join("`, `"));
+                Err(Error::invalid(format!(
+                    "{count} kernels are called `{name}`; name one, such as `{some}`"
+                )))
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Module<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module").field("file", &self.file).finish_non_exhaustive()
+    }
+}
+
+pub(super) struct Compiled {
+    name: String,
+    file: String,
+    arch: String,
+    /// The name and size of each.
+    pub(super) parameters: Vec<(String, u64)>,
+    pub(super) program: Program,
+    pub(super) slots: Vec<Slot>,
+    pub(super) local_bytes: u64,
+    origins: Vec<(u32, (u32, u32))>,
+    files: HashMap<u32, String>,
+}
+
+impl Compiled {
+    pub(super) fn source_of(&self, line: u32) -> Option<String> {
+        let (file, line) =
+            self.origins[self.origins.binary_search_by_key(&line, |it| it.0).ok()?].1;
+        let name = self.files.get(&file)?.rsplit(['/', '\\']).next()?;
+        Some(format!("{name}:{line}"))
+    }
+}
+
+/// One kernel, ready to be run with no device. Cloning is cheap.
+///
+/// ```
+/// use vertexcost::gpu::ptx::{Call, Module};
+/// use vertexcost::{Launch, Target};
+///
+/// let text = std::fs::read_to_string("tests/fixtures/ptx/nvcc.ptx").unwrap();
+/// // out[i] = in[i * stride], for i below n
+/// let copy = Module::parse(&text, "nvcc.ptx")?.kernel("copy")?;
+///
+/// let call = Call::new(Launch::linear(4096, 256)).argument("2", 1 << 20).argument("3", 8);
+/// let derived = copy.derive(&call)?;
+/// assert_eq!(derived.counts().global_load_sectors(), 1 << 20);
+/// assert_eq!(derived.hotspots()[0].access(), "global load");
+/// assert!(derived.cost(&Target::preset("a100_sxm_80")?)?.cycles()? > 20_000);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Kernel {
+    pub(super) compiled: Arc<Compiled>,
+    resources: Resources,
+    trips: BTreeMap<u32, u64>,
+}
+
+/// A launch of a [`Kernel`], with its scalar arguments.
+#[derive(Clone, Debug)]
+pub struct Call {
+    launch: Launch,
+    arguments: Vec<(String, Value)>,
+    runs_all: bool,
+}
+
+/// A number, and the same as an integer if it is one.
+pub(super) type Value = (f64, Option<i128>);
+
+pub(super) fn value_of(number: impl ToPrimitive) -> Value {
+    let float = number.to_f64().unwrap_or(f64::NAN);
+    (float, number.to_i128().filter(|_| float.fract() == 0.0))
+}
+
+impl Call {
+    /// A launch with no arguments yet.
+    pub fn new(launch: Launch) -> Self {
+        Self { launch, arguments: Vec::new(), runs_all: false }
+    }
+
+    /// Gives an argument by its number from 0 (`"3"` or `"arg3"`) or by its name in the PTX. A
+    /// member of a structure adds its offset in bytes, as in `"3+8"`. Only arguments that decide a
+    /// branch or an address are needed. A pointer is a buffer of its own, unless it is given as 0.
+    #[must_use]
+    pub fn argument(mut self, name: &str, value: impl ToPrimitive) -> Self {
+        self.arguments.push((name.trim().to_owned(), value_of(value)));
+        self
+    }
+
+    /// Runs every warp and every trip, in place of samples. A large launch is then refused.
+    #[must_use]
+    pub fn without_sampling(self) -> Self {
+        Self { runs_all: true, ..self }
+    }
+}
+
+impl Kernel {
+    /// The name as linked.
+    pub fn name(&self) -> &str {
+        &self.compiled.name
+    }
+
+    /// The architecture that the PTX was written for, such as `sm_80`.
+    pub fn arch(&self) -> &str {
+        &self.compiled.arch
+    }
+
+    /// What the kernel takes. PTX alone gives the shared memory, but not the registers or the stack.
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
+    /// Adds the figures of the kernel's cubin. Its stack shows spills, and whether a local array
+    /// became registers.
+    #[must_use]
+    pub fn with_resources(self, resources: Resources) -> Self {
+        Self { resources: resources.or(&self.resources), ..self }
+    }
+
+    /// States the trips of a loop that depends on data, by the line of the branch that ends it.
+    /// The error for such a loop names that line.
+    #[must_use]
+    pub fn with_trips(mut self, line: u32, trips: u64) -> Self {
+        self.trips.insert(line, trips);
+        self
+    }
+
+    /// Works out what one launch does.
+    ///
+    /// # Errors
+    /// If an argument is missing or does not fit, no GPU could make the launch, a loop depends on
+    /// data or never ends, or the launch reaches code whose work cannot be derived.
+    pub fn derive(&self, call: &Call) -> Result<Derivation> {
+        let mut values = vec![None; self.compiled.slots.len()];
+        for (name, value) in &call.arguments {
+            // A member that the kernel never reads has no slot.
+            let Some(slot) = self.slot(name)? else { continue };
+            if values[slot].replace(*value).is_some() {
+                return Err(Error::invalid(format!("argument `{}` is given twice", excerpt(name))));
+            }
+        }
+        self.derive_from(&call.launch, &values, call.runs_all)
+    }
+
+    fn slot(&self, name: &str) -> Result<Option<usize>> {
+        let Compiled { parameters, slots, .. } = &*self.compiled;
+        let (head, member) = match name.split_once('+').or_else(|| name.split_once("_at")) {
+            Some((head, offset)) if offset.parse::<i64>().is_ok() => (head, offset.parse().ok()),
+            _ => (name, None),
+        };
+        let numbered =
+            head.trim_start_matches("arg").parse().ok().filter(|&it| it < parameters.len());
+        let parameter = parameters.iter().position(|it| it.0 == head).or(numbered);
+        let is_it = |slot: &Slot| Some(slot.parameter) == parameter && slot.member == member;
+        match (slots.iter().position(is_it), parameter.zip(member)) {
+            (Some(slot), _) => Ok(Some(slot)),
+            (None, Some((parameter, offset)))
+                if (0..parameters[parameter].1 as i64).contains(&offset)
+                    && slots.iter().all(|it| it.parameter != parameter || it.member.is_some()) =>
+            {
+                Ok(None)
+            }
+            _ => {
+                let known: Vec<_> = slots
+                    .iter()
+                    .take(24)
+                    .map(|slot| format!("{} ({})", slot.label(), slot.kind()))
+                    .collect();
+                let message = format!(
+                    "the kernel has no argument `{}`; it takes [{}]",
+                    excerpt(name),
+                    known.join(", ")
+                );
+                Err(Error::new(ErrorKind::UnknownName, message))
+            }
+        }
+    }
+
+    pub(super) fn derive_from(
+        &self,
+        launch: &Launch,
+        values: &[Option<Value>],
+        runs_all: bool,
+    ) -> Result<Derivation> {
+        self.check(launch)?;
+        let Compiled { program, file, slots, .. } = &*self.compiled;
+        let missing =
+            slots.iter().zip(values).filter(|(slot, value)| slot.is_needed && value.is_none());
+        let missing: Vec<_> =
+            missing.map(|(slot, _)| format!("{} ({})", slot.label(), slot.kind())).collect();
+        if !missing.is_empty() {
+            let message = format!(
+                "give a value to each argument that decides a branch or an address: {}",
+                missing.join(", ")
+            );
+            return Err(Error::new(ErrorKind::NotConstant, message));
+        }
+        let bits = slots
+            .iter()
+            .zip(values)
+            .zip(1..)
+            .map(|((slot, value), number)| slot.bits(*value, number));
+        let mut warp =
+            Warp::new(program, file, launch, &bits.collect::<Result<Vec<_>>>()?, &self.trips);
+        let totals = grid::sum(&mut warp, launch, runs_all)?;
+        Derivation::new(&self.compiled, &self.resources, launch, &warp, &totals)
+    }
+
+    fn check(&self, launch: &Launch) -> Result<()> {
+        launch.check()?;
+        let ([x, y, z], block, program) = (launch.grid(), launch.block(), &self.compiled.program);
+        let most = self.resources.max_block().unwrap_or(1024).min(1024);
+        let required = self.resources.required_block().map(|sizes| sizes.map(u64::from));
+        let ends_loop = |line: &u32| {
+            let mut own = program
+                .blocks
+                .iter()
+                .filter(|block| block.line == *line && block.node.guard.is_some());
+            own.any(|block| {
+                let blocks = block.node.within.map(|within| &program.loops[within].blocks);
+                blocks.is_some_and(|it| {
+                    !it.contains(&block.node.taken) || !it.contains(&block.node.next)
+                })
+            })
+        };
+        let message = if launch.block_threads() > u64::from(most) {
+            format!(
+                "a block of this kernel may have {most} threads, not {}",
+                launch.block_threads()
+            )
+        } else if let Some(required) = required.filter(|required| *required != block) {
+            format!("the kernel was compiled for blocks of {required:?}, not {block:?}")
+        } else if x >= 1 << 31 || y.max(z) >= 1 << 16 {
+            format!(
+                "a grid may have 2^31 - 1 blocks in x and 65,535 in y and z, not {:?}",
+                [x, y, z]
+            )
+        } else if let Some(line) = self.trips.keys().find(|line| !ends_loop(line)) {
+            format!("trips are stated for line {line}, but no branch there ends a loop")
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::OutOfRange, message))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+impl Slot {
+    fn label(&self) -> String {
+        format!(
+            "{}{}",
+            self.parameter,
+            self.member.map_or(String::new(), |offset| format!("+{offset}"))
+        )
+    }
+
+    fn kind(&self) -> String {
+        match self.of.class {
+            _ if self.is_buffer => "pointer".to_owned(),
+            Class::Float | Class::Narrow => format!("{}-bit float", self.of.bits),
+            _ => format!("{}-bit integer", self.of.bits),
+        }
+    }
+
+    /// The bits of an argument; for a buffer that is not given, the start of its own region.
+    fn bits(&self, value: Option<Value>, number: u64) -> Result<Option<u64>> {
+        let signed = Type { class: Class::Signed, ..self.of };
+        let range = signed.whole(self.of.mask() / 2 + 1)..=i128::from(self.of.mask());
+        match value {
+            None => Ok(self.is_buffer.then_some((number % MOST_REGIONS) << REGION_BITS)),
+            Some((float, _)) if self.of.class == Class::Float => Ok(Some(self.of.bits_of(float))),
+            Some((_, Some(whole))) if range.contains(&whole) => {
+                Ok(Some(whole as u64 & self.of.mask()))
+            }
+            // It may be a float that only moves as bits.
+            Some((_, None)) if !self.is_needed && !self.is_buffer => Ok(None),
+            Some((float, _)) => {
+                let message = format!(
+                    "argument {} is a {}, which cannot hold {float}",
+                    self.label(),
+                    self.kind()
+                );
+                Err(Error::new(ErrorKind::OutOfRange, message))
+            }
+        }
+    }
+}
