@@ -46,6 +46,7 @@
 //! | `source` | The `source` module: codelets from Poplar C++ files |
 //! | `binary` | The `binary` module: kernels from AMD and NVIDIA binaries |
 //! | `ptx` | The `gpu::ptx` module: the work of a kernel from its PTX |
+//! | `onnx` | `file::Onnx`: networks from ONNX files |
 //! | `stack` | Call graphs from object files; those built by hand need no feature |
 //! | `report` | HTML pages, SVG plots and traces |
 //! | `progress` | Progress bars on long work |

@@ -12,8 +12,10 @@
 mod cpu;
 pub mod gpu;
 pub mod ipu;
+pub mod lowering;
 #[cfg(doctest)]
 mod manual;
+mod systolic;
 
 use vertexcost::Registry;
 
@@ -25,5 +27,7 @@ pub fn registry() -> Registry {
     }
     gpu::register(&mut registry);
     cpu::register(&mut registry);
+    systolic::register(&mut registry);
+    lowering::register(&mut registry);
     registry
 }

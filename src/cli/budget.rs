@@ -3,6 +3,7 @@
 use crate::base::error::Result;
 use crate::gate::Budget;
 use crate::graph::Profile;
+use crate::network::NetworkProfile;
 
 #[derive(clap::Args)]
 pub(super) struct Limits {
@@ -22,12 +23,20 @@ pub(super) struct Limits {
 
 impl Limits {
     pub(super) fn check(&self, profile: &Profile) -> Result<()> {
+        self.budget().map_or(Ok(()), |budget| budget.check(profile))
+    }
+
+    pub(super) fn check_network(&self, profile: &NetworkProfile) -> Result<()> {
+        self.budget().map_or(Ok(()), |budget| budget.check(profile))
+    }
+
+    fn budget(&self) -> Option<Budget> {
         let budget = Budget {
             cycles: self.max_cycles,
             time_us: self.max_time_us,
             tile_bytes: self.max_tile_bytes,
             total_bytes: self.max_total_bytes,
         };
-        if budget == Budget::new() { Ok(()) } else { budget.check(profile) }
+        (budget != Budget::new()).then_some(budget)
     }
 }

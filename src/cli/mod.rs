@@ -21,6 +21,7 @@ mod kernel_code;
 mod launch;
 mod lds;
 mod measurements;
+mod network;
 mod observed;
 mod occupancy;
 mod options;

@@ -6,6 +6,8 @@ mod calibration;
 mod document;
 mod graph;
 mod kernel_code;
+#[cfg(feature = "onnx")]
+mod onnx;
 mod output;
 #[cfg(feature = "profilers")]
 pub(crate) mod profilers;
@@ -23,6 +25,8 @@ pub use calibration::{parse_calibration, read_calibration, write_calibration};
 pub(crate) use graph::profile_graph;
 pub use graph::{parse_graph, read_graph};
 pub(crate) use kernel_code::{assemble_kernel_code, read_kernel_code};
+#[cfg(feature = "onnx")]
+pub use onnx::{Onnx, OnnxNode};
 pub(crate) use output::{plan_outputs, write_streamed, write_whole};
 #[cfg(feature = "profilers")]
 pub use profilers::{

@@ -6,8 +6,9 @@ use std::fmt::Display;
 use crate::base::error::{Error, ErrorKind, Result, excerpt};
 use crate::cost::Estimate;
 use crate::graph::{MemoryProfile, Profile};
+use crate::network::NetworkProfile;
 
-/// Upper limits for a [`Profile`] or an [`Estimate`]. A figure equal to its limit is within it.
+/// Upper limits for a [`Profile`], a [`NetworkProfile`] or an [`Estimate`]. A figure equal to its limit is within it.
 ///
 /// ```
 /// use vertexcost::gate::Budget;
@@ -71,11 +72,13 @@ impl Budget {
         if let Some(most) = self.time_us.filter(|most| !(0.0..f64::INFINITY).contains(most)) {
             return Err(Error::invalid(format!("a budget cannot be {most} us")));
         }
-        let sealed::Figures { cycles, time_us, parts, memory } = result.figures();
+        let sealed::Figures { cycles, time_us, parts, memory, network_bytes } = result.figures();
         let mut overruns = Vec::new();
         overruns.extend(overrun(cycles, self.cycles, "cycles", &largest(parts)));
         overruns.extend(overrun(time_us, self.time_us, "us", ""));
-        if self.tile_bytes.or(self.total_bytes).is_some() {
+        if let (Some(bytes), None, None) = (network_bytes, memory, self.tile_bytes) {
+            overruns.extend(overrun(bytes, self.total_bytes, "bytes at the peak", ""));
+        } else if self.tile_bytes.or(self.total_bytes).is_some() {
             let memory = memory.ok_or_else(|| {
                 Error::invalid("a memory budget needs the profile of a graph on a tile machine")
             })?;
@@ -127,10 +130,11 @@ fn largest(mut parts: Vec<(&str, u64)>) -> String {
 pub trait Budgeted: sealed::HasFigures {}
 
 impl Budgeted for Profile {}
+impl Budgeted for NetworkProfile {}
 impl Budgeted for Estimate {}
 
 mod sealed {
-    use super::{Estimate, MemoryProfile, Profile};
+    use super::{Estimate, MemoryProfile, NetworkProfile, Profile};
 
     pub struct Figures<'a> {
         pub(super) cycles: u64,
@@ -138,6 +142,8 @@ mod sealed {
         /// Where the cycles go.
         pub(super) parts: Vec<(&'a str, u64)>,
         pub(super) memory: Option<&'a MemoryProfile>,
+        /// A network has a peak on a GPU too.
+        pub(super) network_bytes: Option<u64>,
     }
 
     pub trait HasFigures {
@@ -153,14 +159,27 @@ mod sealed {
                 time_us: self.time_us(),
                 parts: parts.collect(),
                 memory: self.memory(),
+                network_bytes: None,
             }
+        }
+    }
+
+    impl HasFigures for NetworkProfile {
+        fn figures(&self) -> Figures<'_> {
+            Figures { network_bytes: Some(self.peak_memory().bytes()), ..self.program().figures() }
         }
     }
 
     impl HasFigures for Estimate {
         fn figures(&self) -> Figures<'_> {
             let parts = self.terms().collect();
-            Figures { cycles: self.cycles(), time_us: self.time_us(), parts, memory: None }
+            Figures {
+                cycles: self.cycles(),
+                time_us: self.time_us(),
+                parts,
+                memory: None,
+                network_bytes: None,
+            }
         }
     }
 }

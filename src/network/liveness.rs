@@ -82,6 +82,9 @@ pub(super) fn memory(
         peak.tile_bytes = Some(tile_bytes.get()?);
         peak.capacity_bytes = Some((Count::new(machine.memory_bytes()) * machine.tiles()).get()?);
         peak.fits = Some(tile_bytes <= machine.memory_bytes());
+    } else if let Ok(gpu) = target.gpu() {
+        peak.capacity_bytes = gpu.memory_bytes();
+        peak.fits = peak.capacity_bytes.map(|capacity| peak.bytes <= capacity);
     }
     Ok((peak, by_layer))
 }

@@ -150,12 +150,13 @@ pub struct Context<'a> {
     registry: &'a Registry,
     target: &'a Target,
     pub(super) options: &'a Options,
+    pub(super) weight_bytes: u64,
 }
 
 impl<'a> Context<'a> {
     /// A context to try a lowering in.
     pub fn new(registry: &'a Registry, target: &'a Target, options: &'a Options) -> Self {
-        Self { registry, target, options }
+        Self { registry, target, options, weight_bytes: 0 }
     }
 
     /// The estimators, with any calibration applied.
@@ -166,6 +167,11 @@ impl<'a> Context<'a> {
     /// The target.
     pub fn target(&self) -> &'a Target {
         self.target
+    }
+
+    /// The bytes of all the network's weights, which tell whether a cache can hold them.
+    pub fn weight_bytes(&self) -> u64 {
+        self.weight_bytes
     }
 
     /// Whether each operation runs by itself.

@@ -4,6 +4,7 @@
 //! vertices, and [`Network::profile`] adds the plans up. `docs/networks.md` tells the rest.
 
 mod build;
+mod comparison;
 mod function;
 mod layer;
 mod liveness;
@@ -17,6 +18,7 @@ mod schedule;
 mod tensor;
 mod window;
 
+pub use comparison::{Comparison, Run};
 pub use function::Function;
 pub use layer::Layer;
 pub use liveness::PeakMemory;

@@ -92,6 +92,11 @@ impl Network {
         Ok(())
     }
 
+    /// The tensors that were given to [`Network::output`].
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = &Tensor> {
+        self.outputs.iter().map(|id| &self.tensors[id.0])
+    }
+
     /// A tensor's type and shape.
     ///
     /// # Errors

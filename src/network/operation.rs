@@ -292,6 +292,10 @@ record! {
         /// runs them one by one.
         is_written_out: bool,
     }
+    private {
+        /// Whether its scores are scaled, which in pieces is a pass of its own.
+        is_scaled: bool,
+    }
 }
 
 impl Attention {
@@ -321,6 +325,7 @@ impl Attention {
                     value_size,
                     is_causal,
                     is_written_out,
+                    is_scaled: true,
                 })
             }
             _ => Err(Error::invalid(format!(

@@ -46,6 +46,11 @@ record! {
         #[serde(flatten)]
         program: Profile => &Profile,
     }
+    private {
+        /// The target's GFLOP/s for the costliest product, and its DRAM's GB/s.
+        #[serde(skip)]
+        roofs: [Option<f64>; 2],
+    }
 }
 
 record! {
@@ -105,8 +110,11 @@ impl Network {
         {
             return Err(Error::unknown("setting of the lowering", name, known.iter().copied()));
         }
-        let context = &Context::new(registry, target, options);
-        let schedule = Schedule::new(self, lowering, context)?;
+        let context = Context::new(registry, target, options);
+        let schedule = Schedule::new(self, lowering, &context)?;
+        let mut context = context;
+        context.weight_bytes = schedule.weight_bytes();
+        let context = &context;
         let plans = plan_all(self, &schedule, lowering, context)?;
         let (peak_memory, in_use) = liveness::memory(&schedule, &plans, target)?;
         let layers = (schedule.nodes.iter().zip(&plans).zip(in_use))
@@ -118,7 +126,11 @@ impl Network {
         let measured_time_us =
             self.nodes.iter().filter_map(|it| it.measured_us).reduce(|a, b| a + b);
         let kept = layers.iter().filter(|layer| layer.kept).fold(0.0, |sum, it| sum + it.time_us);
+        let costliest = layers.iter().max_by_key(|layer| layer.multiply_adds);
+        let peak = costliest.and_then(|it| target.peak_flops_per_cycle(it.layer.element_type()));
+        let peak = peak.map(|each| each * tiles_of(target) as f64 * target.clock_mhz() / 1e3);
         Ok(NetworkProfile {
+            roofs: [peak, target.gpu().ok().map(|gpu| gpu.dram_gb_per_s())],
             network: self.name().to_owned(),
             eager: options.is_eager,
             multiply_adds: self.multiply_adds(),
@@ -158,7 +170,8 @@ impl Network {
                 program.compute_sets.push(StepProfile { name, ..step.clone() });
             }
             let codelets = planned.steps().flat_map(|step| &step.codelets);
-            caveats.extend(codelets.flat_map(|it| &it.caveats).chain(&planned.plan.caveats));
+            let doubts = codelets.flat_map(|it| &it.caveats).filter(|it| !is_choice(it));
+            caveats.extend(doubts.chain(&planned.plan.caveats));
         }
         let steps = &program.compute_sets;
         let sum = |part: fn(&StepProfile) -> u64| {
@@ -227,7 +240,25 @@ impl NetworkProfile {
     }
 }
 
+/// An estimator that picks a tile or an algorithm says so in a caveat, which belongs with the plan.
+fn is_choice(caveat: &str) -> bool {
+    caveat.starts_with("chose ")
+}
+
 impl Planned {
+    /// What the lowering says, or else the steps with their estimators' choices.
+    fn description(&self) -> String {
+        let step = |step: &StepProfile| {
+            let choices =
+                step.codelets.iter().flat_map(|it| &it.caveats).filter(|it| is_choice(it));
+            choices.fold(step.name.clone(), |all, choice| all + " " + choice)
+        };
+        match self.plan.description() {
+            "" => self.plan.steps().iter().map(step).collect::<Vec<_>>().join("; "),
+            stated => stated.to_owned(),
+        }
+    }
+
     fn steps(&self) -> impl Iterator<Item = &StepProfile> {
         self.moves.iter().chain([&self.plan]).flat_map(|plan| plan.steps())
     }
@@ -278,7 +309,7 @@ impl LayerProfile {
             multiply_adds: layer.operation.multiply_adds().get()?,
             bytes: layer.bytes_read().saturating_add(layer.bytes_written()),
             memory_bytes,
-            description: planned.plan.description().to_owned(),
+            description: planned.description(),
             layer,
             planned: Arc::clone(&planned.plan),
         })

@@ -2,8 +2,8 @@
 
 use super::net::Node;
 use super::{
-    Attention, Context, Function, Lowering, MatMul, Movement, Network, Normalization, Operation,
-    Rows, Tensor, TensorId,
+    Attention, Context, Function, Layer, Lowering, MatMul, Movement, Network, Normalization,
+    Operation, Rows, Tensor, TensorId,
 };
 use crate::base::error::Result;
 
@@ -30,7 +30,7 @@ impl Schedule {
                     if (attention.is_written_out && context.is_eager())
                         || !lowering.runs_attention(&node.layer, context) =>
                 {
-                    add_pieces(&mut expanded, node, attention)?;
+                    add_pieces(&mut expanded, node, attention, lowering, context)?;
                 }
                 _ => expanded.nodes.push(node.clone()),
             }
@@ -59,6 +59,11 @@ impl Schedule {
             !is_view
         });
         self.outputs.iter_mut().for_each(|output| *output = owners[output.0]);
+    }
+
+    pub(super) fn weight_bytes(&self) -> u64 {
+        let read = self.tensors.iter().zip(self.readings()).filter(|&(_, readings)| readings > 0);
+        read.filter(|(it, _)| it.is_weight()).map(|(it, _)| it.bytes()).fold(0, u64::saturating_add)
     }
 
     /// How often each tensor is read, the network's outputs once more.
@@ -164,26 +169,55 @@ impl Node {
     }
 }
 
-/// Adds attention as a product, a scaling, any mask, a softmax and a product.
-fn add_pieces(network: &mut Network, node: &Node, attention: Attention) -> Result<()> {
+/// Adds attention as a product, any scaling and mask, a softmax and a product.
+fn add_pieces(
+    network: &mut Network,
+    node: &Node,
+    attention: Attention,
+    lowering: &dyn Lowering,
+    context: &Context,
+) -> Result<()> {
     let Attention { batch, heads, key_heads, queries, keys, head_size, value_size, .. } = attention;
     let scores = Tensor::new(node.layer.element_type(), [batch, heads, queries, keys])?;
     let product = |n, k| MatMul::new(batch * key_heads, heads / key_heads * queries, n, k);
-    let mut add = |piece: &str, operation, inputs: &[TensorId], output: &Tensor| {
-        let name = format!("{}/{piece}", node.name);
-        network.add(&name, operation, inputs, [output.clone()]).map(|outputs| outputs[0])
-    };
-    let scoring = Operation::MatMul(product(keys, head_size));
-    let mut latest = add("scores", scoring, &node.inputs[..2], &scores)?;
-    latest = add("scale", Operation::Elementwise(Function::Multiply), &[latest], &scores)?;
-    if node.inputs.len() > 3 || attention.is_causal {
-        let inputs = [&[latest], &node.inputs[3..]].concat();
-        latest = add("mask", Operation::Elementwise(Function::Add), &inputs, &scores)?;
-    }
+    let add =
+        |network: &mut Network, piece: &str, operation, inputs: &[TensorId], output: &Tensor| {
+            let name = format!("{}/{piece}", node.name);
+            network.add(&name, operation, inputs, [output.clone()]).map(|outputs| outputs[0])
+        };
     let softmax = Operation::Normalize(Normalization::Softmax, Rows::along(scores.shape(), &[3])?);
-    latest = add("softmax", softmax, &[latest], &scores)?;
+    let softmax = Layer::new(softmax, [scores.clone()], [scores.clone()])?;
+    let mask = &node.inputs[3..];
+    let scaling = attention.is_scaled.then_some(("scale", Function::Multiply, &[][..]));
+    let masking =
+        (attention.is_causal || !mask.is_empty()).then_some(("mask", Function::Add, mask));
+    // A softmax that takes functions at all can take them as it reads.
+    let (inside, before): (Vec<_>, Vec<_>) =
+        (scaling.into_iter().chain(masking)).partition(|&(_, function, _)| {
+            !context.is_eager() && lowering.fuses(&softmax, function, context)
+        });
+
+    let scoring = Operation::MatMul(product(keys, head_size));
+    let mut latest = add(network, "scores", scoring, &node.inputs[..2], &scores)?;
+    for (piece, function, others) in before {
+        latest = add(
+            network,
+            piece,
+            Operation::Elementwise(function),
+            &[&[latest], others].concat(),
+            &scores,
+        )?;
+    }
+    latest = add(network, "softmax", softmax.operation, &[latest], &scores)?;
+    if let Some(last) = network.nodes.last_mut() {
+        for (_, function, others) in inside {
+            last.layer.fused.push(function);
+            last.layer.fused_inputs.extend(others.iter().map(|id| network.tensors[id.0].clone()));
+            last.inputs.extend(others);
+        }
+    }
     let weighing = Operation::MatMul(product(value_size, keys));
-    add("values", weighing, &[latest, node.inputs[2]], node.layer.output())?;
+    add(network, "values", weighing, &[latest, node.inputs[2]], node.layer.output())?;
     if let Some(last) = network.nodes.last_mut() {
         (last.outputs[0], last.measured_us) = (node.outputs[0], node.measured_us);
     }

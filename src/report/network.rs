@@ -5,8 +5,8 @@ use std::fmt;
 
 use super::Table;
 use super::profile::{fit_of_constants, shares};
-use super::text::{duration, grouped, percent, printable};
-use crate::network::{LayerProfile, NetworkProfile, PeakMemory, Plan};
+use super::text::{distinct, duration, grouped, percent, printable};
+use crate::network::{Comparison, LayerProfile, NetworkProfile, PeakMemory, Plan, Run};
 
 /// Longer lists are cut to their costliest layers. The JSON has them all.
 const MOST_LAYERS: usize = 25;
@@ -32,10 +32,7 @@ impl fmt::Display for NetworkProfile {
             writeln!(f, "and {hidden} cheaper layers")?;
         }
         write!(f, "\n{}", self.peak_memory())?;
-        for (index, caveat) in self.program().caveats().iter().enumerate() {
-            writeln!(f, "{}Caveat: {}", if index == 0 { "\n" } else { "" }, printable(caveat))?;
-        }
-        Ok(())
+        write_caveats(f, self.program().caveats())
     }
 }
 
@@ -179,4 +176,34 @@ impl fmt::Display for Plan {
             size(self.temporary_bytes())
         )
     }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = distinct(self.runs().iter().flat_map(Run::dimensions).map(|(name, _)| name));
+        let table = Table::new().numbers(names.iter().copied()).text(["target"]);
+        let mut table = table.numbers(["time", "of peak", "memory"]).text([""]);
+        for run in self.runs() {
+            let size_of = |name| run.dimensions().find(|it| it.0 == name).map(|it| grouped(it.1));
+            let mut cells: Vec<_> = names.iter().map(|&name| size_of(name)).collect();
+            cells.extend([
+                Some(run.target().to_owned()),
+                run.time_us().map(duration),
+                run.peak_flops_percent().map(|share| percent(share, 100.0)),
+                run.peak_bytes().map(size),
+            ]);
+            let remark = run.error().or((run.fits() == Some(false)).then_some("DOES NOT FIT"));
+            let cells = cells.iter().map(|cell| cell.as_deref().unwrap_or("-"));
+            table.row(cells.chain(remark));
+        }
+        write!(f, "{table}")?;
+        write_caveats(f, self.caveats())
+    }
+}
+
+fn write_caveats(f: &mut fmt::Formatter<'_>, caveats: &[String]) -> fmt::Result {
+    for (index, caveat) in caveats.iter().enumerate() {
+        writeln!(f, "{}Caveat: {}", if index == 0 { "\n" } else { "" }, printable(caveat))?;
+    }
+    Ok(())
 }

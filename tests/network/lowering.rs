@@ -111,7 +111,7 @@ fn attention_runs_whole_or_in_pieces() -> Result<()> {
     let pieces = profile(&network, Bytes::default(), false)?;
     assert_eq!(
         operations(&pieces),
-        ["transpose", "matmul+multiply+add", "softmax", "matmul", "transpose"]
+        ["transpose", "matmul", "softmax+multiply+add", "matmul", "transpose"]
     );
     let multiply_adds: u64 = pieces.layers().iter().map(|layer| layer.multiply_adds()).sum();
     assert_eq!((multiply_adds, whole.multiply_adds()), (32_768, 32_768));

@@ -1,3 +1,5 @@
 //! Networks, their lowering, and their files.
 
 mod lowering;
+#[cfg(feature = "onnx")]
+mod onnx;

@@ -5,6 +5,7 @@ mod docs;
 mod estimate;
 mod limits;
 mod mistakes;
+mod networks;
 #[cfg(unix)]
 mod outputs;
 mod page;

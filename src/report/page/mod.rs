@@ -4,6 +4,7 @@ mod heat;
 mod links;
 mod markup;
 mod memory;
+mod network;
 mod timeline;
 
 use std::collections::BTreeMap;

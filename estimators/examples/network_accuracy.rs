@@ -1,0 +1,110 @@
+//! Holds networks and systolic arrays against figures from outside the project.
+//!
+//! `network_accuracy report DIR [--rows]` reads `onnx/`, `measured/networks.csv` and
+//! `accelerators/scalesim.csv` under `DIR`. It fails if a count or a cycle differs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use vertexcost::file::Onnx;
+use vertexcost::network::Options;
+use vertexcost::{ElementType, Registry, Target};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Row = BTreeMap<String, String>;
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let (folder, lists_rows) = match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["report", folder] => (Path::new(*folder), false),
+        ["report", folder, "--rows"] => (Path::new(*folder), true),
+        _ => return Err("usage: network_accuracy report DIR [--rows]".into()),
+    };
+    let registry = vertexcost_estimators::registry();
+    counts(folder)?;
+    systolic(folder, &registry)?;
+    times(folder, &registry, lists_rows)
+}
+
+fn rows(path: &Path) -> Result<Vec<Row>> {
+    Ok(csv::Reader::from_path(path)?.deserialize().collect::<csv::Result<_>>()?)
+}
+
+fn counts(folder: &Path) -> Result<()> {
+    let rows = rows(&folder.join("onnx/counts.csv"))?;
+    for row in &rows {
+        let sizes = row["dims"].split_whitespace().filter_map(|it| it.split_once('='));
+        let sizes =
+            sizes.map(|(name, size)| Ok((name, size.parse()?))).collect::<Result<Vec<_>>>()?;
+        let found =
+            Onnx::read(folder.join("onnx").join(&row["file"]))?.network(sizes)?.multiply_adds();
+        if found != row["multiply_adds"].parse::<u128>()? {
+            return Err(format!(
+                "{} has {found} multiply-adds, not {}",
+                row["file"], row["multiply_adds"]
+            )
+            .into());
+        }
+    }
+    println!("multiply-adds agree for all {} files", rows.len());
+    Ok(())
+}
+
+fn systolic(folder: &Path, registry: &Registry) -> Result<()> {
+    let (rows, target) =
+        (rows(&folder.join("accelerators/scalesim.csv"))?, Target::preset("ipu-mk2")?);
+    for row in &rows {
+        let model =
+            registry.get(&format!("systolic::MatMul<{},half>", row["dataflow"].to_uppercase()))?;
+        let sizes =
+            ["m", "n", "k", "rows", "cols"].map(|name| Ok((name, row[name].parse::<u64>()?)));
+        let vertex = model.vertex(sizes.into_iter().collect::<Result<Vec<_>>>()?)?;
+        let found = model.estimate(&vertex, &target)?.cycles();
+        if found != row["compute_cycles"].parse::<u64>()? {
+            return Err(format!("{found} cycles for {row:?}").into());
+        }
+    }
+    println!("compute cycles agree with SCALE-Sim on all {} rows", rows.len());
+    Ok(())
+}
+
+fn times(folder: &Path, registry: &Registry, lists_rows: bool) -> Result<()> {
+    let (mut models, mut errors) = (BTreeMap::new(), BTreeMap::<_, Vec<f64>>::new());
+    for row in rows(&folder.join("measured/networks.csv"))? {
+        let is_image = row["sequence"].is_empty();
+        let set = if is_image { "timm" } else { "transformers" };
+        let path = folder.join(format!("onnx/{set}/{}.onnx", row["network"]));
+        if !models.contains_key(&path) {
+            models.insert(path.clone(), Onnx::read(&path)?);
+        }
+        let mut sizes = vec![("batch", row["batch"].parse()?)];
+        sizes.extend(row["sequence"].parse().map(|length| ("sequence", length)));
+        let mut network = models[&path].network(sizes)?;
+        let mut options = Options::new().with_eager(row["execution"] == "eager");
+        if is_image {
+            network = network.with_float_type(ElementType::Half)?;
+            options = options.with_setting("autocast", true);
+        }
+        // The compiler chooses its own layout.
+        if is_image && row["execution"] == "eager" {
+            options = options.with_setting("layout", &row["layout"]);
+        }
+        let predicted =
+            network.profile(registry, &Target::preset(&row["gpu"])?, &options)?.time_us();
+        let ratio = predicted / row["time_us"].parse::<f64>()?;
+        let group = format!("{set} {} {} {}", row["execution"], row["layout"], row["gpu"]);
+        if lists_rows {
+            println!("{group} {} {} {ratio:.3}", row["network"], row["batch"]);
+        }
+        for group in [set.to_owned(), group] {
+            errors.entry(group).or_default().push(100.0 * (ratio - 1.0));
+        }
+    }
+    println!("{:44} rows  mean error, %  bias, %", "set");
+    for (group, errors) in errors {
+        let mean =
+            |of: fn(f64) -> f64| errors.iter().copied().map(of).sum::<f64>() / errors.len() as f64;
+        println!("{group:44} {:4} {:14.1} {:8.1}", errors.len(), mean(f64::abs), mean(|it| it));
+    }
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! The lowerings that turn networks' layers into the vertices of the built-in estimators.
+
+mod gpu;
+
+pub use gpu::GpuLowering;
+use vertexcost::Registry;
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_lowering(GpuLowering);
+}

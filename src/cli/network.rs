@@ -1,0 +1,149 @@
+//! The part of `estimate` that profiles networks.
+
+use std::path::Path;
+
+use super::basis::Marked;
+use super::output::{Failure, Output, check};
+use crate::base::error::{Error, Result, excerpt};
+use crate::cost::Registry;
+use crate::file::Onnx;
+use crate::gate::Basis;
+use crate::network::{Comparison, Network, NetworkProfile, Options};
+use crate::target::{ElementType, Target};
+
+const MOST_RUNS: usize = 10_000;
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Networks")]
+pub(super) struct Networking {
+    /// Size a dimension of the inputs; several sizes, as in batch=1,8,64, give a table
+    #[arg(long, value_name = "NAME=N", value_parser = dimension)]
+    dim: Vec<(String, Vec<u64>)>,
+    /// Run floating-point tensors in this type, such as half
+    #[arg(long = "type", value_name = "TYPE")]
+    element_type: Option<ElementType>,
+    /// Run each operation by itself, as PyTorch does, and not fused as a compiler would
+    #[arg(long)]
+    eager: bool,
+    /// A setting of the target's lowering, such as layout=nhwc
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+    set: Vec<(String, String)>,
+    /// List every layer, with its plan
+    #[arg(long)]
+    plans: bool,
+}
+
+fn setting(text: &str) -> Result<(String, String)> {
+    let (name, value) =
+        text.rsplit_once('=').ok_or_else(|| Error::invalid("write a name, `=` and a value"))?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn dimension(text: &str) -> Result<(String, Vec<u64>)> {
+    let (name, sizes) = setting(text)?;
+    let size = |size: &str| {
+        size.trim().parse().map_err(|_| Error::invalid(format!("`{}` is no size", excerpt(size))))
+    };
+    Ok((name, sizes.split(',').map(size).collect::<Result<_>>()?))
+}
+
+pub(super) fn is_onnx(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"))
+}
+
+impl Networking {
+    pub(super) fn refuse_for_graph(&self, targets: &[Target]) -> Result<()> {
+        match *self == Self::default() && targets.len() <= 1 {
+            true => Ok(()),
+            false => Err(Error::invalid(
+                "--dim, --type, --eager, --set, --plans and a second --target are for networks, \
+                 such as a file whose name ends in .onnx",
+            )),
+        }
+    }
+
+    pub(super) fn is_comparison(&self, targets: &[Target]) -> bool {
+        targets.len() > 1 || self.dim.iter().any(|(_, sizes)| sizes.len() > 1)
+    }
+
+    /// Every combination of the sizes.
+    fn points(&self) -> Result<Vec<Vec<(&str, u64)>>> {
+        let mut points: Vec<Vec<(&str, u64)>> = vec![Vec::new()];
+        for (name, sizes) in &self.dim {
+            if points[0].iter().any(|(known, _)| known == name) {
+                return Err(Error::invalid(format!("--dim gives `{}` twice", excerpt(name))));
+            } else if points.len() * sizes.len() > MOST_RUNS {
+                return Err(Error::invalid(format!(
+                    "--dim gives more than {MOST_RUNS} combinations"
+                )));
+            }
+            let longer = points.iter().flat_map(|point| {
+                sizes.iter().map(|&size| [&point[..], &[(name.as_str(), size)]].concat())
+            });
+            points = longer.collect();
+        }
+        Ok(points)
+    }
+
+    fn typed(&self, network: Network) -> Result<Network> {
+        match self.element_type {
+            Some(element_type) => network.with_float_type(element_type),
+            None => Ok(network),
+        }
+    }
+
+    fn options(&self) -> Options {
+        let options = Options::new().with_eager(self.eager).with_progress(true);
+        self.set.iter().fold(options, |options, (name, value)| options.with_setting(name, value))
+    }
+
+    pub(super) fn profile(
+        &self,
+        path: &Path,
+        registry: &Registry,
+        target: Option<&Target>,
+    ) -> Result<NetworkProfile> {
+        let network = self.typed(Onnx::read(path)?.network(self.points()?.swap_remove(0))?)?;
+        network.profile(registry, target.ok_or_else(no_target)?, &self.options())
+    }
+
+    pub(super) fn print(
+        &self,
+        profile: &NetworkProfile,
+        basis: &Basis,
+        output: &mut Output,
+    ) -> Result<(), Failure> {
+        match self.plans && !output.is_json() && !output.is_csv() {
+            true => output.text(&format_args!("{profile:#}")),
+            false => output.report(&Marked { result: profile, basis }),
+        }
+    }
+
+    /// Prints a row for each size and target. `gate` judges each profile.
+    pub(super) fn compare(
+        &self,
+        path: &Path,
+        registry: &Registry,
+        targets: &[Target],
+        gate: impl Fn(&NetworkProfile) -> Result<()>,
+        output: &mut Output,
+    ) -> Result<(), Failure> {
+        targets.first().ok_or_else(no_target)?;
+        let (model, mut comparison, mut verdict) = (Onnx::read(path)?, Comparison::new(), Ok(()));
+        for point in self.points()? {
+            let network = self.typed(model.network(point.iter().copied())?)?;
+            for target in targets {
+                let profile = network.profile(registry, target, &self.options());
+                verdict = verdict.and(profile.as_ref().map_or(Ok(()), &gate));
+                comparison.add(&point, target, &profile);
+            }
+        }
+        output.report(&comparison)?;
+        verdict?;
+        check(comparison.runs().iter().all(|run| run.error().is_none()))
+    }
+}
+
+fn no_target() -> Error {
+    Error::invalid("a network names no target: pass one, as in --target h100_sxm")
+}

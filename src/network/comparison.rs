@@ -1,0 +1,90 @@
+//! One network at several sizes and on several targets.
+
+use serde::Serialize;
+
+use super::NetworkProfile;
+use crate::base::entries::Entries;
+use crate::base::error::Result;
+use crate::base::record::record;
+use crate::target::Target;
+
+record! {
+    /// Totals of profiles side by side. It prints as a table.
+    #[derive(Clone, Debug, Default, Serialize)]
+    pub struct Comparison {
+        /// The profiles in the order that they were added.
+        runs: Vec<Run> => &[Run],
+        /// Every reason to doubt one of them, after its target's name.
+        caveats: Vec<String> => &[String],
+    }
+}
+
+record! {
+    /// One row of a [`Comparison`]: figures, or else an error.
+    #[derive(Clone, Debug, Serialize)]
+    pub struct Run {
+        /// The target's name.
+        target: String => &str,
+        /// The time in microseconds.
+        time_us: Option<f64>,
+        /// The multiply-adds.
+        multiply_adds: Option<u128>,
+        /// Their share of what the target could do in the time.
+        peak_flops_percent: Option<f64>,
+        /// The memory at the fullest layer.
+        peak_bytes: Option<u64>,
+        /// Whether that fits, if the target says.
+        fits: Option<bool>,
+    }
+    private {
+        dimensions: Entries<String, u64>,
+        error: Option<String>,
+    }
+}
+
+impl Run {
+    /// The sizes of the network's dimensions.
+    pub fn dimensions(&self) -> impl Iterator<Item = (&str, u64)> + Clone {
+        self.dimensions.iter().map(|(name, size)| (name, *size))
+    }
+
+    /// Why there are no figures.
+    pub fn error(&self) -> Option<&str> {
+        self.error.as_deref()
+    }
+}
+
+impl Comparison {
+    /// A comparison without rows.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds what [`Network::profile`](super::Network::profile) gave at these sizes.
+    pub fn add(
+        &mut self,
+        sizes: &[(&str, u64)],
+        target: &Target,
+        profile: &Result<NetworkProfile>,
+    ) {
+        let found = profile.as_ref().ok();
+        self.runs.push(Run {
+            target: target.name().to_owned(),
+            time_us: found.map(NetworkProfile::time_us),
+            multiply_adds: found.map(NetworkProfile::multiply_adds),
+            peak_flops_percent: found.and_then(|it| it.program().peak_flops_percent()),
+            peak_bytes: found.map(|it| it.peak_memory().bytes()),
+            fits: found.and_then(|it| it.peak_memory().fits()),
+            dimensions: Entries(
+                sizes.iter().map(|&(name, size)| (name.to_owned(), size)).collect(),
+            ),
+            error: profile.as_ref().err().map(ToString::to_string),
+        });
+        for caveat in found.into_iter().flat_map(|it| it.program().caveats()) {
+            let caveat = format!("{}: {caveat}", target.name());
+            if !self.caveats.contains(&caveat) {
+                self.caveats.push(caveat);
+            }
+        }
+    }
+}
