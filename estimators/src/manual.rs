@@ -18,6 +18,7 @@ pages! {
     gates: "gates.md",
     gpu_time: "gpu-time.md",
     kernel_gates: "kernel-gates.md",
+    networks: "networks.md",
     occupancy: "occupancy.md",
     poplibs: "poplibs.md",
     sources: "sources.md",
