@@ -1,0 +1,73 @@
+//! Networks on an IPU, planned as PopLibs would and costed by its estimators.
+//! `docs/ipu-networks.md` gives the method and its error.
+
+mod graph;
+mod phases;
+
+mod elementwise;
+mod rows;
+
+mod pool;
+mod product;
+
+use vertexcost::network::{Context, Function, Layer, Lowering, Movement, Operation, Plan, Tensor};
+use vertexcost::{Result, Target};
+
+use self::elementwise::spread;
+use self::phases::{Phase, Phases};
+
+const COPIES: &str = "Poplar's own copies have no public model, and are costed by rules of thumb";
+
+pub(crate) struct Ipu;
+
+impl Lowering for Ipu {
+    fn lower(&self, layer: &Layer, context: &Context) -> Result<Plan> {
+        match layer.operation() {
+            Operation::MatMul(_) | Operation::Convolution(_) => product::lower(layer, context),
+            Operation::Pool(it) => pool::lower(it, layer, context),
+            Operation::Elementwise(function) => elementwise::lower(*function, layer, context),
+            Operation::Reduce(by, it) => rows::lower_reduction(*by, *it, layer, context),
+            Operation::Normalize(by, it) => rows::lower_normalization(*by, *it, layer, context),
+            Operation::Copy(movement) => copy(movement, layer.output(), context),
+            _ => Err(layer.refusal()),
+        }
+    }
+
+    fn accepts(&self, target: &Target) -> bool {
+        target.tile_machine().is_ok() && target.arch().starts_with("ipu")
+    }
+
+    /// Batch normalization folds into the weights and the bias.
+    fn fuses(&self, layer: &Layer, function: Function, _: &Context) -> bool {
+        let has_weights = layer.inputs().get(1).is_some_and(Tensor::is_weight);
+        let is_product = matches!(layer.operation(), Operation::MatMul(_) | Operation::Convolution(_));
+        function == Function::ScaleShift && is_product && has_weights
+    }
+
+    fn relayout(&self, tensor: &Tensor, _: &str, _: &str, context: &Context) -> Result<Plan> {
+        rearrange("move", tensor, context)
+    }
+
+    fn settings(&self) -> &[&str] {
+        &["partials", "memory_proportion"]
+    }
+}
+
+/// Poplar's transposes, slices and concatenations are views, so their reader pays for the move.
+fn copy(movement: &Movement, output: &Tensor, context: &Context) -> Result<Plan> {
+    let plan = match movement {
+        Movement::Transpose(_) | Movement::Slice | Movement::Concat => {
+            Plan::new().described("a view; whatever needs it in another order moves it")
+        }
+        _ => rearrange("copy", output, context)?,
+    };
+    Ok(plan.leaves(format!("{output} by {movement:?}")))
+}
+
+fn rearrange(name: &'static str, tensor: &Tensor, context: &Context) -> Result<Plan> {
+    let of = tensor.element_type();
+    let (tiles, each) = spread(tensor.elements(), of, context)?;
+    let plan = Phases(vec![(Phase::rearranging(name, tiles, each, of), 1)]).plan(context)?;
+    let plan = plan.described(format!("{each} elements to each of {tiles} tiles")).caveat(COPIES);
+    Ok(plan.with_temporaries(tensor.bytes(), each * of.bytes()))
+}
