@@ -200,3 +200,22 @@ fn pasted_declarations_are_read_or_refused_for_their_real_cause() {
         (Ok(24), Ok(()))
     );
 }
+
+#[derive(Fields)]
+struct Unbounded {
+    #[field("unsigned")]
+    passes: Count,
+}
+
+impl Costed for Unbounded {
+    fn cost(&self, _: &Target) -> Result<Cost> {
+        Ok(Cost::new().term("passes", self.passes))
+    }
+}
+
+#[test]
+fn a_free_field_needs_no_bounds() {
+    let model = Unbounded::model().unwrap();
+    let vertex = model.vertex([("passes", 70_000)]).unwrap();
+    assert_eq!(model.estimate(&vertex, &mk2()).unwrap().cycles(), 70_000);
+}
