@@ -19,6 +19,7 @@ pages! {
     gpu_time: "gpu-time.md",
     kernel_gates: "kernel-gates.md",
     networks: "networks.md",
+    ipu_networks: "ipu-networks.md",
     occupancy: "occupancy.md",
     poplibs: "poplibs.md",
     sources: "sources.md",
