@@ -62,7 +62,11 @@ impl Estimate {
         Ok(self.limits.check_network(&profile)?)
     }
 
-    fn write_files(&self, page: impl Fn() -> String, trace: impl Fn(&mut dyn std::io::Write) -> std::io::Result<()>) -> Result<()> {
+    fn write_files(
+        &self,
+        page: impl Fn() -> String,
+        trace: impl Fn(&mut dyn std::io::Write) -> std::io::Result<()>,
+    ) -> Result<()> {
         self.html.iter().try_for_each(|path| write_whole(path, page().as_bytes()))?;
         self.trace.iter().try_for_each(|path| write_streamed(path, |out| trace(out)))
     }

@@ -1,10 +1,12 @@
 //! The lowerings that turn networks' layers into the vertices of the built-in estimators.
 
 mod gpu;
+mod ipu;
 
 pub use gpu::GpuLowering;
 use vertexcost::Registry;
 
 pub(crate) fn register(registry: &mut Registry) {
     registry.add_lowering(GpuLowering);
+    registry.add_lowering(ipu::Ipu);
 }

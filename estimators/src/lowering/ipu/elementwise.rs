@@ -1,8 +1,8 @@
 //! Functions of each element, which run where their operands lie.
 
 use vertexcost::ElementType::{self, Float, Half, Int};
-use vertexcost::network::{Context, Function, Layer, Plan, Tensor};
 use vertexcost::Result;
+use vertexcost::network::{Context, Function, Layer, Plan, Tensor};
 
 use super::phases::{Phase, Phases, Vertices, finest, float_type};
 
@@ -17,7 +17,13 @@ pub(super) fn spread(elements: u64, of: ElementType, context: &Context) -> Resul
 }
 
 /// One vertex over `elements` on each of `tiles`. In `template`, `$` stands for the type.
-pub(super) fn sweep(name: &'static str, template: &str, of: ElementType, (tiles, elements): (u64, u64), context: &Context) -> Result<Phase> {
+pub(super) fn sweep(
+    name: &'static str,
+    template: &str,
+    of: ElementType,
+    (tiles, elements): (u64, u64),
+    context: &Context,
+) -> Result<Phase> {
     let codelet = template.replace('$', &of.to_string());
     let vertices = Vertices::new(context, &codelet, &[("n", elements, LONGEST_VECTOR)])?;
     Ok(Phase::new(name, tiles).running(vertices))
@@ -28,11 +34,19 @@ pub(super) fn bias(output: &Tensor, channels: u64, context: &Context) -> Result<
     along_channels("bias", "ADD", output.elements(), channels, output.element_type(), context)
 }
 
-pub(super) fn along_channels(name: &'static str, op: &str, elements: u64, channels: u64, of: ElementType, context: &Context) -> Result<Phase> {
+pub(super) fn along_channels(
+    name: &'static str,
+    op: &str,
+    elements: u64,
+    channels: u64,
+    of: ElementType,
+    context: &Context,
+) -> Result<Phase> {
     let (tiles, elements) = spread(elements, float_type(of)?, context)?;
     let columns = channels.clamp(1, 16);
     let sizes = [("rows", elements.div_ceil(columns), 4095), ("columns", columns, 16)];
-    let vertices = Vertices::new(context, &format!("BroadcastVectorInner1DInPlace<{op},{of}>"), &sizes)?;
+    let vertices =
+        Vertices::new(context, &format!("BroadcastVectorInner1DInPlace<{op},{of}>"), &sizes)?;
     Ok(Phase::new(name, tiles).receiving(columns * of.bytes()).running(vertices))
 }
 
@@ -51,7 +65,9 @@ fn recipe(function: Function, has_scalar_operand: bool) -> Option<&'static [&'st
         (Function::Negate, _) => &["UnaryOp1D<NEGATE,$>"],
         (Function::Round, _) => &["UnaryOp1D<ROUND,$>"],
         (Function::Fill, _) => &["BroadcastScalar1D<ADD,$>"],
-        (Function::Quantize, _) => &["BroadcastScalar1D<MULTIPLY,$>", "UnaryOp1D<ROUND,$>", "Cast1D<$,char>"],
+        (Function::Quantize, _) => {
+            &["BroadcastScalar1D<MULTIPLY,$>", "UnaryOp1D<ROUND,$>", "Cast1D<$,char>"]
+        }
         (Function::Sqrt, _) => &["UnaryOp1D<SQRT,$>"],
         (Function::Exp, _) => &["UnaryOp1D<EXPONENT,$>"],
         (Function::Log, _) => &["UnaryOp1D<LOGARITHM,$>"],
@@ -62,8 +78,15 @@ fn recipe(function: Function, has_scalar_operand: bool) -> Option<&'static [&'st
         (Function::Tanh, _) => &["UnaryOp1DInPlace<TANH,$>"],
         (Function::Gelu, _) => &["NonLinearity1DInPlace<$,GELU>"],
         (Function::Silu, _) => &["NonLinearity1DInPlace<$,SWISH>"],
-        (Function::HardSwish, _) => &["BroadcastScalar1D<ADD,$>", "BinaryOp1D<MAXIMUM,$>", "BinaryOp1D<MINIMUM,$>", "BinaryOp1D<MULTIPLY,$>"],
-        (Function::Rotary, _) => &["BinaryOp1D<MULTIPLY,$>", "BinaryOp1D<MULTIPLY,$>", "BinaryOp1D<ADD,$>"],
+        (Function::HardSwish, _) => &[
+            "BroadcastScalar1D<ADD,$>",
+            "BinaryOp1D<MAXIMUM,$>",
+            "BinaryOp1D<MINIMUM,$>",
+            "BinaryOp1D<MULTIPLY,$>",
+        ],
+        (Function::Rotary, _) => {
+            &["BinaryOp1D<MULTIPLY,$>", "BinaryOp1D<MULTIPLY,$>", "BinaryOp1D<ADD,$>"]
+        }
         _ => return None,
     })
 }
@@ -81,7 +104,13 @@ pub(super) fn lower(function: Function, layer: &Layer, context: &Context) -> Res
         Function::Cast => {
             let from = machine_type(layer.inputs()[0].element_type())?;
             let template = format!("Cast1D<{from},$>");
-            phases.push(sweep("cast", &template, machine_type(layer.output().element_type())?, share, context)?);
+            phases.push(sweep(
+                "cast",
+                &template,
+                machine_type(layer.output().element_type())?,
+                share,
+                context,
+            )?);
         }
         Function::ScaleShift => {
             phases.push(along_channels("scale", "MULTIPLY", elements, smallest, of, context)?);
@@ -89,14 +118,28 @@ pub(super) fn lower(function: Function, layer: &Layer, context: &Context) -> Res
         }
         _ => {
             // An operand that is stretched reaches each tile by exchange.
-            let mut fetched = if (2..elements).contains(&smallest) { smallest.min(share.1) * of.bytes() } else { 0 };
+            let mut fetched = if (2..elements).contains(&smallest) {
+                smallest.min(share.1) * of.bytes()
+            } else {
+                0
+            };
             for template in recipe(function, smallest == 1).ok_or_else(|| layer.refusal())? {
                 // Integers lack some functions, which then take what those of floats do.
                 let phase = sweep(function.name(), template, of, share, context);
-                let phase = phase.or_else(|_| sweep(function.name(), template, if of == Half { of } else { Float }, share, context));
+                let phase = phase.or_else(|_| {
+                    sweep(
+                        function.name(),
+                        template,
+                        if of == Half { of } else { Float },
+                        share,
+                        context,
+                    )
+                });
                 phases.push(phase?.receiving(std::mem::take(&mut fetched)));
             }
         }
     }
-    Ok(phases.plan(context)?.described(format!("{} elements on each of {} tiles", share.1, share.0)))
+    Ok(phases
+        .plan(context)?
+        .described(format!("{} elements on each of {} tiles", share.1, share.0)))
 }

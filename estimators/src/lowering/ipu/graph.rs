@@ -9,7 +9,8 @@ use super::phases::{Feed, Phase, Phases, Vertices};
 /// itself. Any other is a copy of as many bytes. Of a loop, the graph holds one trip's data.
 pub(super) fn build(phases: &Phases, target: &Target) -> Result<Graph> {
     let mut builder = Builder { graph: Graph::new(target), results: None, number: 0 };
-    let steps = phases.0.iter().map(|(phase, trips)| Ok(Program::repeat(*trips, builder.add(phase)?)));
+    let steps =
+        phases.0.iter().map(|(phase, trips)| Ok(Program::repeat(*trips, builder.add(phase)?)));
     let program = Program::sequence(steps.collect::<Result<Vec<_>>>()?);
     builder.graph.set_program(program)?;
     Ok(builder.graph)
@@ -31,16 +32,32 @@ fn shape(vertex: &Vertex, field: &str) -> Result<(ElementType, u64, u64)> {
 
 impl Builder {
     /// A variable in which `tile` has the `each` elements of the block that `place` gives it.
-    fn variable(&mut self, name: &str, of: ElementType, tiles: u64, each: u64, place: impl Fn(u64) -> u64) -> Result<Variable> {
+    fn variable(
+        &mut self,
+        name: &str,
+        of: ElementType,
+        tiles: u64,
+        each: u64,
+        place: impl Fn(u64) -> u64,
+    ) -> Result<Variable> {
         let blocks = (0..tiles).map(|tile| (tile, place(tile) * each..(place(tile) + 1) * each));
-        self.graph.add_variable(&format!("{name}_{}", self.number), of, tiles * each, Mapping::ranges(blocks))
+        self.graph.add_variable(
+            &format!("{name}_{}", self.number),
+            of,
+            tiles * each,
+            Mapping::ranges(blocks),
+        )
     }
 
     fn add(&mut self, phase: &Phase) -> Result<Program> {
         self.number += 1;
         let (tiles, results) = (phase.tiles, self.results.take());
         let set = self.graph.add_compute_set(&format!("{} {}", self.number, phase.name))?;
-        let copies = CostModel::without_estimator(Codelet::new("poplar_rt::Copy", Kind::Supervisor, [""; 0])?);
+        let copies = CostModel::without_estimator(Codelet::new(
+            "poplar_rt::Copy",
+            Kind::Supervisor,
+            [""; 0],
+        )?);
         if phase.copying > 0 {
             self.graph.add_vertices(set, &copies, 0..tiles, |v| v.fixed_cycles(phase.copying))?;
         }
@@ -49,7 +66,9 @@ impl Builder {
             Feed::Operands(_) => true,
             Feed::Partials { .. } => results.is_some(),
         };
-        let Some(Vertices { model, vertex, each: 1, .. }) = phase.vertices.as_ref().filter(|_| is_wired) else {
+        let Some(Vertices { model, vertex, each: 1, .. }) =
+            phase.vertices.as_ref().filter(|_| is_wired)
+        else {
             if let Some(Vertices { model, vertex, each, .. }) = &phase.vertices {
                 self.graph.add_vertices(set, model, 0..tiles, |v| v.like(vertex).count(*each))?;
             }
@@ -61,17 +80,31 @@ impl Builder {
         self.results = Some((out, out_rows * out_size));
         // For each field: its variable, its rows and their size, and where each row of a tile starts.
         type Start = Box<dyn Fn(u64, u64) -> u64>;
-        let mut fields: Vec<(&str, Variable, u64, u64, Start)> =
-            vec![("out", out, out_rows, out_size, Box::new(move |tile, row| (tile * out_rows + row) * out_size))];
+        let mut fields: Vec<(&str, Variable, u64, u64, Start)> = vec![(
+            "out",
+            out,
+            out_rows,
+            out_size,
+            Box::new(move |tile, row| (tile * out_rows + row) * out_size),
+        )];
         match (phase.feed, results) {
             (Feed::Operands([channels, depth, positions]), _) => {
-                for (name, distance, sharers) in [("in", 1, channels), ("weights", channels * depth, positions)] {
+                for (name, distance, sharers) in
+                    [("in", 1, channels), ("weights", channels * depth, positions)]
+                {
                     let (of, rows, size) = shape(vertex, name)?;
                     let each = (rows * size).div_ceil(sharers);
-                    let block = move |tile: u64| tile / (distance * sharers) * distance + tile % distance;
+                    let block =
+                        move |tile: u64| tile / (distance * sharers) * distance + tile % distance;
                     let place = |tile| block(tile) * sharers + tile / distance % sharers;
                     let operand = self.variable(name, of, tiles, each, place)?;
-                    fields.push((name, operand, rows, size, Box::new(move |tile, row| block(tile) * sharers * each + row * size)));
+                    fields.push((
+                        name,
+                        operand,
+                        rows,
+                        size,
+                        Box::new(move |tile, row| block(tile) * sharers * each + row * size),
+                    ));
                 }
             }
             (Feed::Partials { depth, distance }, Some((partials, each))) => {
@@ -87,7 +120,11 @@ impl Builder {
         for tile in 0..tiles {
             self.graph.add_vertex(set, model, tile, |v| {
                 fields.iter().fold(v.like(vertex), |v, (name, variable, rows, size, start)| {
-                    v.connect_all(*name, (0..*rows).map(|row| variable.slice(start(tile, row)..start(tile, row) + size)))
+                    v.connect_all(
+                        *name,
+                        (0..*rows)
+                            .map(|row| variable.slice(start(tile, row)..start(tile, row) + size)),
+                    )
                 })
             })?;
         }
@@ -100,8 +137,11 @@ impl Builder {
         if phase.received == 0 || tiles > most {
             return Ok(None);
         }
-        let from = self.variable("sent", ElementType::Char, tiles, phase.received, |tile| (tile + 1) % tiles)?;
-        let to = self.variable("received", ElementType::Char, tiles, phase.received, |tile| tile)?;
+        let from = self.variable("sent", ElementType::Char, tiles, phase.received, |tile| {
+            (tile + 1) % tiles
+        })?;
+        let to =
+            self.variable("received", ElementType::Char, tiles, phase.received, |tile| tile)?;
         Ok(Some(Program::copy(from, to)))
     }
 }

@@ -40,7 +40,8 @@ impl Lowering for Ipu {
     /// Batch normalization folds into the weights and the bias.
     fn fuses(&self, layer: &Layer, function: Function, _: &Context) -> bool {
         let has_weights = layer.inputs().get(1).is_some_and(Tensor::is_weight);
-        let is_product = matches!(layer.operation(), Operation::MatMul(_) | Operation::Convolution(_));
+        let is_product =
+            matches!(layer.operation(), Operation::MatMul(_) | Operation::Convolution(_));
         function == Function::ScaleShift && is_product && has_weights
     }
 

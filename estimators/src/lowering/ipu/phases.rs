@@ -34,11 +34,14 @@ impl Vertices {
     pub(super) fn new(context: &Context, codelet: &str, sizes: &[Size]) -> Result<Self> {
         let pieces = |&(_, size, most): &Size| size.div_ceil(most).max(1);
         let model = context.registry().get(codelet)?;
-        let vertex = model.vertex(sizes.iter().map(|size| (size.0, size.1.div_ceil(pieces(size)))))?;
+        let vertex =
+            model.vertex(sizes.iter().map(|size| (size.0, size.1.div_ceil(pieces(size)))))?;
         let each = sizes.iter().map(|size| Count::new(pieces(size))).product::<Count>().get()?;
         let estimate = model.estimate(&vertex, context.target())?;
-        let cycles = tile_cycles(context.target(), [(model.codelet().kind(), estimate.cycles(), each)])?;
-        let is_faulty = estimate.caveats().any(|it| it.starts_with("known fault") && !it.contains("FLOPs"));
+        let cycles =
+            tile_cycles(context.target(), [(model.codelet().kind(), estimate.cycles(), each)])?;
+        let is_faulty =
+            estimate.caveats().any(|it| it.starts_with("known fault") && !it.contains("FLOPs"));
         Ok(Self { model, vertex, each, cycles, is_faulty })
     }
 
@@ -90,7 +93,12 @@ impl Phase {
     }
 
     /// Each tile receives `elements` and copies them into order.
-    pub(super) fn rearranging(name: &'static str, tiles: u64, elements: u64, of: ElementType) -> Self {
+    pub(super) fn rearranging(
+        name: &'static str,
+        tiles: u64,
+        elements: u64,
+        of: ElementType,
+    ) -> Self {
         let copying = copy_cycles(elements, 8);
         Self { copying, ..Self::new(name, tiles) }.receiving(elements * of.bytes())
     }
@@ -118,7 +126,8 @@ impl Phases {
     }
 
     pub(super) fn cycles(&self, context: &Context) -> Result<u64> {
-        let each = self.0.iter().map(|(phase, trips)| Ok(Count::new(phase.cycles(context)?) * *trips));
+        let each =
+            self.0.iter().map(|(phase, trips)| Ok(Count::new(phase.cycles(context)?) * *trips));
         each.sum::<Result<Count>>()?.get()
     }
 

@@ -24,18 +24,28 @@ pub(super) fn lower(pool: &Pool, layer: &Layer, context: &Context) -> Result<Pla
         return rows::lower_reduction(pool.reduction(), Rows::along(&shape, &[1])?, layer, context);
     }
     // Dimensions beyond two join the height.
-    let fold = |all: &[u64]| all.split_last().map_or([1, 1], |(&last, rest)| [rest.iter().product(), last]);
-    let ([height, width], kernel, stride) = (fold(pool.output()), fold(window.kernel()), fold(window.stride()));
+    let fold = |all: &[u64]| {
+        all.split_last().map_or([1, 1], |(&last, rest)| [rest.iter().product(), last])
+    };
+    let ([height, width], kernel, stride) =
+        (fold(pool.output()), fold(window.kernel()), fold(window.stride()));
     let (of, tiles) = (float_type(layer.element_type())?, context.target().tile_machine()?.tiles());
     let lanes = 8 / of.bytes();
-    let inputs = |part: &Part| (0..2).map(|at| (part.outputs[at] - 1) * stride[at] + kernel[at]).product::<u64>();
+    let inputs = |part: &Part| {
+        (0..2).map(|at| (part.outputs[at] - 1) * stride[at] + kernel[at]).product::<u64>()
+    };
 
     let mut parts = Vec::new();
     for (images, batch) in cuts(pool.batch(), tiles) {
         for (groups, vectors) in cuts(pool.channels().div_ceil(lanes), tiles / images) {
             for (rows, height) in cuts(height, tiles / images / groups) {
                 let (columns, width) = finest(width, tiles / images / groups / rows);
-                parts.push(Part { tiles: images * groups * rows * columns, batch, vectors, outputs: [height, width] });
+                parts.push(Part {
+                    tiles: images * groups * rows * columns,
+                    batch,
+                    vectors,
+                    outputs: [height, width],
+                });
             }
         }
     }
@@ -51,7 +61,8 @@ pub(super) fn lower(pool: &Pool, layer: &Layer, context: &Context) -> Result<Pla
     };
     let costed = parts.iter().take(SHORT_LIST).map(|part| {
         let channels = part.batch * part.vectors * lanes;
-        let (read, written) = (channels * inputs(part), channels * part.outputs[0] * part.outputs[1]);
+        let (read, written) =
+            (channels * inputs(part), channels * part.outputs[0] * part.outputs[1]);
         // One vector in each group keeps clear of a fault in the estimator's clearing.
         let mut sizes = vec![
             ("batch", part.batch, 1),
@@ -80,9 +91,14 @@ pub(super) fn lower(pool: &Pool, layer: &Layer, context: &Context) -> Result<Pla
         phases.push(Phase::new("pool", part.tiles).running(vertices));
         Ok((phases.cycles(context)?, phases, *part, 2 * operands.iter().sum::<u64>() * of.bytes()))
     });
-    let best = costed.min_by_key(|it: &Result<(u64, _, _, _)>| it.as_ref().map_or(u64::MAX, |it| it.0));
-    let (_, phases, Part { tiles, outputs: [height, width], vectors, .. }, bytes) = best.ok_or_else(|| layer.refusal())??;
-    let description = format!("{height} x {width} outputs of {} channels on each of {tiles} tiles", vectors * lanes);
+    let best =
+        costed.min_by_key(|it: &Result<(u64, _, _, _)>| it.as_ref().map_or(u64::MAX, |it| it.0));
+    let (_, phases, Part { tiles, outputs: [height, width], vectors, .. }, bytes) =
+        best.ok_or_else(|| layer.refusal())??;
+    let description = format!(
+        "{height} x {width} outputs of {} channels on each of {tiles} tiles",
+        vectors * lanes
+    );
     let plan = phases.plan(context)?.leaves(format!("{} in {description}", layer.output()));
     Ok(plan.described(description).with_temporaries(bytes * tiles, bytes))
 }

@@ -67,8 +67,10 @@ impl Form {
     }
 
     pub(super) fn of_convolution(convolution: &Convolution) -> Self {
-        let (window, pass, groups) = (convolution.window(), convolution.pass(), convolution.groups());
-        let [mut inputs, outputs] = [convolution.in_channels(), convolution.out_channels()].map(|all| (all / groups).max(1));
+        let (window, pass, groups) =
+            (convolution.window(), convolution.pass(), convolution.groups());
+        let [mut inputs, outputs] = [convolution.in_channels(), convolution.out_channels()]
+            .map(|all| (all / groups).max(1));
         let mut batch = convolution.batch().max(1);
         let mut axes = [Axis::flat(1); 2];
         for (from_end, at) in (0..window.kernel().len()).rev().enumerate() {
@@ -101,7 +103,18 @@ impl Form {
             }
         };
         let (expanded, is_swapped, is_matrix) = (0, false, false);
-        Self { groups, batch, in_channels, out_channels, axes, rearranges, expanded, is_swapped, pass, is_matrix }
+        Self {
+            groups,
+            batch,
+            in_channels,
+            out_channels,
+            axes,
+            rearranges,
+            expanded,
+            is_swapped,
+            pass,
+            is_matrix,
+        }
     }
 
     pub(super) fn is_flat(&self) -> bool {
@@ -158,6 +171,12 @@ impl Form {
 
     fn swap(self) -> Self {
         let axes = [Axis::flat(1), Axis::flat(self.out_channels)];
-        Self { out_channels: self.positions(), axes, rearranges: [true; 3], is_swapped: true, ..self }
+        Self {
+            out_channels: self.positions(),
+            axes,
+            rearranges: [true; 3],
+            is_swapped: true,
+            ..self
+        }
     }
 }

@@ -38,7 +38,9 @@ impl Method {
     pub(super) fn all_for(form: &Form, types: Types) -> Vec<Self> {
         let mut methods = vec![Self::Units { packed_rows: 1 }, Self::Horizontal];
         if form.in_channels < types.block().0 {
-            let packed = [2, 4].into_iter().filter(|&rows| form.axes[0].kernel >= rows - 1 && !form.is_flat());
+            let packed = [2, 4]
+                .into_iter()
+                .filter(|&rows| form.axes[0].kernel >= rows - 1 && !form.is_flat());
             methods.extend(packed.map(|packed_rows| Self::Units { packed_rows }));
         }
         let (across, channels) = (form.axes[1], form.in_channels.max(form.out_channels));
@@ -79,7 +81,11 @@ impl Method {
         if matches!(self, Self::Sliding { .. }) {
             let is_spread = form.axes.iter().any(|axis| axis.spread > 1);
             let is_padded = !form.axes[1].kernel.is_multiple_of(4);
-            form.axes = form.axes.map(|axis| Axis { outputs: axis.outputs * axis.spread, spread: 1, ..axis });
+            form.axes = form.axes.map(|axis| Axis {
+                outputs: axis.outputs * axis.spread,
+                spread: 1,
+                ..axis
+            });
             form.rearranges[0] |= is_spread || is_padded;
             form.rearranges[1] |= is_padded;
         }
@@ -99,14 +105,18 @@ impl Method {
     /// Roughly the tile's cycles, to pick the splits that are worth an estimate.
     pub(super) fn guess(self, part: &Form, types: Types) -> u64 {
         let [groups, inputs, outputs] = self.grains(types);
-        let blocks = part.groups / groups * (part.in_channels / inputs) * (part.out_channels / outputs);
+        let blocks =
+            part.groups / groups * (part.in_channels / inputs) * (part.out_channels / outputs);
         let [down, across] = part.axes;
         let (rows, each) = (part.batch * down.outputs, part.positions().div_ceil(WORKERS));
-        let pieces = rows.div_ceil(WORKERS) + u64::from(rows % WORKERS != 0 && WORKERS % rows != 0);
+        let pieces = rows.div_ceil(WORKERS)
+            + u64::from(rows % WORKERS != 0 && !WORKERS.is_multiple_of(rows));
         let stream = WORKERS * each * if types.element == Float { 8 } else { 4 };
         let clearing = 200 + part.elements()[2] * types.partials.bytes() / 8;
         match self {
-            Self::Units { .. } if part.is_flat() => 60 + blocks * (stream + if types.element == Float { 200 } else { 160 }),
+            Self::Units { .. } if part.is_flat() => {
+                60 + blocks * (stream + if types.element == Float { 200 } else { 160 })
+            }
             Self::Units { packed_rows } => {
                 let steps = down.kernel.div_ceil(packed_rows) * across.kernel;
                 clearing + blocks * steps * (150 + 15 * packed_rows + 96 * pieces + stream)
@@ -120,7 +130,9 @@ impl Method {
                 let run = WORKERS * (16 + part.kernel() * (12 + 19 * pieces + each * dot));
                 clearing + part.groups * part.out_channels / outputs * (10 + run)
             }
-            Self::Vertical => 150 + blocks * (140 + down.kernel * part.positions() * (13 + 2 * across.kernel)),
+            Self::Vertical => {
+                150 + blocks * (140 + down.kernel * part.positions() * (13 + 2 * across.kernel))
+            }
         }
     }
 
@@ -135,9 +147,11 @@ impl Method {
             ("kernel", down.kernel, 64),
             ("kernel_width", across.kernel, 256),
         ];
-        let channels = [("in_channels", part.in_channels, 8192), ("out_channels", part.out_channels, 8192)];
+        let channels =
+            [("in_channels", part.in_channels, 8192), ("out_channels", part.out_channels, 8192)];
         let conv_groups = [("conv_groups", part.groups, 256)];
-        let units = || format!("{element},{partials},true,false,{outputs},{},false", 8 / element.bytes());
+        let units =
+            || format!("{element},{partials},true,false,{outputs},{},false", 8 / element.bytes());
         let (codelet, sizes) = match self {
             Self::Units { .. } if part.is_flat() => {
                 let sizes = vec![
@@ -149,18 +163,21 @@ impl Method {
                 (format!("poplin::ConvPartial1x1Out<{}>", units()), sizes)
             }
             Self::Units { packed_rows } => {
-                let sizes = [&field[..], &channels, &conv_groups, &[("packed_rows", packed_rows, WHOLE)]];
+                let sizes =
+                    [&field[..], &channels, &conv_groups, &[("packed_rows", packed_rows, WHOLE)]];
                 (format!("poplin::ConvPartialnx1<{}>", units()), sizes.concat())
             }
             // A vertex for each bundle, since the estimator forgets the setup of any others.
             Self::Sliding { channels } => {
                 let chains = if partials == Half { 4 } else { 2 };
                 let sizes = [("conv_groups", part.groups, groups), ("channels", channels, WHOLE)];
-                let arguments = format!("half,{partials},{},true,4,{chains},4,false", across.stride);
+                let arguments =
+                    format!("half,{partials},{},true,4,{chains},4,false", across.stride);
                 (format!("poplin::ConvPartial1xNSLIC<{arguments}>"), [&field[..], &sizes].concat())
             }
             Self::Horizontal => {
-                let codelet = format!("poplin::ConvPartialHorizontalMac<{element},{partials},true>");
+                let codelet =
+                    format!("poplin::ConvPartialHorizontalMac<{element},{partials},true>");
                 (codelet, [&field[..], &channels, &conv_groups].concat())
             }
             Self::Vertical => {

@@ -31,10 +31,14 @@ pub(super) fn lower(layer: &Layer, context: &Context) -> Result<Plan> {
     };
     let element = float_type(layer.element_type())?;
     let partials = float_type(context.setting("partials")?.unwrap_or(ElementType::Float))?;
-    let types = Types { element, partials: if element == ElementType::Half { partials } else { element } };
+    let types =
+        Types { element, partials: if element == ElementType::Half { partials } else { element } };
     let proportion = context.setting("memory_proportion")?.unwrap_or(MEMORY_PROPORTION);
     if !(proportion > 0.0 && proportion <= 1.0) {
-        return Err(Error::new(ErrorKind::OutOfRange, "`memory_proportion` must be above 0 and at most 1"));
+        return Err(Error::new(
+            ErrorKind::OutOfRange,
+            "`memory_proportion` must be above 0 and at most 1",
+        ));
     }
     let memory = context.target().tile_machine()?.memory_bytes();
     let limit = (memory as f64 * proportion) as u64;

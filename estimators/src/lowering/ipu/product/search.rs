@@ -30,7 +30,8 @@ pub(super) struct Search {
 impl Search {
     pub(super) fn new(types: Types, memory_limit: u64, context: &Context) -> Result<Self> {
         let (target, machine) = (context.target(), context.target().tile_machine()?);
-        let fixed = target.parameter("sync_cycles")? + target.parameter("exchange_overhead_cycles")?;
+        let fixed =
+            target.parameter("sync_cycles")? + target.parameter("exchange_overhead_cycles")?;
         Ok(Self {
             types,
             tiles: machine.tiles(),
@@ -50,9 +51,13 @@ impl Search {
             let mut best: Option<(u64, Split, Phases)> = None;
             let listed = std::mem::take(&mut self.listed);
             for &(_, split) in &listed {
-                let costed = split.phases(context).and_then(|it| Ok((it.cycles(context)? + split.handicap(), it)));
+                let costed = split
+                    .phases(context)
+                    .and_then(|it| Ok((it.cycles(context)? + split.handicap(), it)));
                 match costed {
-                    Ok((_, phases)) if phases.0.iter().flat_map(|it| &it.0.vertices).any(|it| it.is_faulty) => {}
+                    Ok((_, phases))
+                        if phases.0.iter().flat_map(|it| &it.0.vertices).any(|it| it.is_faulty) => {
+                    }
                     Ok((cycles, phases)) if best.as_ref().is_none_or(|best| cycles < best.0) => {
                         best = Some((cycles, split, phases));
                     }
@@ -64,7 +69,9 @@ impl Search {
                 Some((_, split, phases)) => return Ok((split, phases)),
                 None if listed.is_empty() => {
                     let message = "no split of it fits in the memory of a tile";
-                    return Err(refusal.unwrap_or_else(|| Error::new(ErrorKind::NoEstimate, message)));
+                    return Err(
+                        refusal.unwrap_or_else(|| Error::new(ErrorKind::NoEstimate, message))
+                    );
                 }
                 None => banned.extend(listed.iter().map(|it| it.1.method)),
             }
@@ -74,10 +81,14 @@ impl Search {
     /// Loops get more trips for as long as memory rules out a split that would have won.
     fn draw_up(&mut self, forms: &[Form], banned: &[Method]) {
         self.cutoff = u64::MAX;
-        for trips in std::iter::successors(Some(1_u64), |trips| Some(trips + trips.div_ceil(3))).take(48) {
+        for trips in
+            std::iter::successors(Some(1_u64), |trips| Some(trips + trips.div_ceil(3))).take(48)
+        {
             self.best_too_large = u64::MAX;
             for form in forms {
-                for method in Method::all_for(form, self.types).into_iter().filter(|it| !banned.contains(it)) {
+                for method in
+                    Method::all_for(form, self.types).into_iter().filter(|it| !banned.contains(it))
+                {
                     self.try_method(method.adapt(*form), method, trips, false);
                     if trips > 1 {
                         self.try_method(method.adapt(*form), method, trips, true);
@@ -105,27 +116,46 @@ impl Search {
         let padded = Form { groups, in_channels, out_channels, ..whole };
 
         // Padding a dimension means copying the operands that have it.
-        let [pads_groups, pads_inputs, pads_outputs] = std::array::from_fn(|at| sizes[at] % grains[at] != 0);
+        let [pads_groups, pads_inputs, pads_outputs] =
+            std::array::from_fn(|at| !sizes[at].is_multiple_of(grains[at]));
         let pads = [pads_inputs, pads_inputs || pads_outputs, pads_outputs];
         let elements = padded.elements();
         let [input, weights, output] = std::array::from_fn(|at| {
             if whole.rearranges[at] || pads[at] || pads_groups { elements[at] } else { 0 }
         });
         let parts = Parts { groups: 1, positions: 1, depth: 1, out_channels: 1 };
-        let (types, shares_in_pairs, rearranged) = (self.types, self.shares_in_pairs, [input + weights, output]);
-        let mut split = Split { method, types, part: padded, parts, trips, loops_over_inputs, rearranged, shares_in_pairs };
+        let (types, shares_in_pairs, rearranged) =
+            (self.types, self.shares_in_pairs, [input + weights, output]);
+        let mut split = Split {
+            method,
+            types,
+            part: padded,
+            parts,
+            trips,
+            loops_over_inputs,
+            rearranged,
+            shares_in_pairs,
+        };
 
-        let products = (elements[1] as f64 * padded.positions() as f64 * trips as f64) / method.peak(types) as f64;
+        let products = (elements[1] as f64 * padded.positions() as f64 * trips as f64)
+            / method.peak(types) as f64;
         for (groups, group_blocks) in cuts(blocks[0], self.tiles) {
             for (outputs, output_blocks) in cuts(blocks[2], self.tiles / groups) {
                 for (inputs, input_blocks) in cuts(blocks[1], self.tiles / groups / outputs) {
-                    for (rows, kernel) in cuts(whole.axes[0].kernel, self.tiles / (groups * outputs * inputs)) {
+                    for (rows, kernel) in
+                        cuts(whole.axes[0].kernel, self.tiles / (groups * outputs * inputs))
+                    {
                         let others = groups * outputs * inputs * rows;
                         let left = (self.tiles / others).min(whole.positions());
                         if products > self.cutoff as f64 * (others * left) as f64 {
                             continue;
                         }
-                        split.parts = Parts { groups, positions: 1, depth: inputs * rows, out_channels: outputs };
+                        split.parts = Parts {
+                            groups,
+                            positions: 1,
+                            depth: inputs * rows,
+                            out_channels: outputs,
+                        };
                         split.part = Form {
                             groups: group_blocks * grains[0],
                             in_channels: input_blocks * grains[1],
@@ -151,7 +181,8 @@ impl Search {
                 if 2 * split.parts.positions < tiles {
                     continue;
                 }
-                (split.part.batch, split.part.axes[0].outputs, split.part.axes[1].outputs) = (batch, height, width);
+                (split.part.batch, split.part.axes[0].outputs, split.part.axes[1].outputs) =
+                    (batch, height, width);
                 self.consider(&split);
             }
         }

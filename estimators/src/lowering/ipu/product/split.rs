@@ -58,12 +58,17 @@ impl Split {
         let (Self { part, parts, types, .. }, bytes) = (self, self.types.element.bytes());
         let [before, after] = self.rearranged.map(|all| all.div_ceil(self.tiles()));
         if before > 0 {
-            phase("rearrange", before * bytes, Task::Copy(copy_cycles(before, part.in_channels * bytes)));
+            phase(
+                "rearrange",
+                before * bytes,
+                Task::Copy(copy_cycles(before, part.in_channels * bytes)),
+            );
         }
         // A tile holds its share of what it needs, and the tiles of a pair receive together.
         let [input, weights, mut outputs] = part.elements();
         let pair = if self.shares_in_pairs && parts.out_channels % 2 == 0 { 2 } else { 1 };
-        let received = (input - input / parts.out_channels) / pair + weights - weights / parts.positions;
+        let received =
+            (input - input / parts.out_channels) / pair + weights - weights / parts.positions;
         phase("multiply", received * bytes, Task::Product);
 
         if parts.depth == 1 && types.partials != types.element {
@@ -85,11 +90,16 @@ impl Split {
             (left, distance) = (left.div_ceil(depth), distance * depth);
         }
         if after > 0 {
-            phase("arrange results", after * bytes, Task::Copy(copy_cycles(after, part.out_channels * bytes)));
+            phase(
+                "arrange results",
+                after * bytes,
+                Task::Copy(copy_cycles(after, part.out_channels * bytes)),
+            );
         }
         if self.trips > 1 {
             // Slicing the operands, and storing or adding up the results, at 8 bytes a cycle.
-            let sliced = weights / parts.positions + if self.loops_over_inputs { input / parts.out_channels } else { 0 };
+            let sliced = weights / parts.positions
+                + if self.loops_over_inputs { input / parts.out_channels } else { 0 };
             phase("slice and store", 0, Task::Copy(200 + (sliced + 2 * outputs) * bytes / 8));
         }
     }
@@ -106,7 +116,8 @@ impl Split {
                 Task::Copy(cycles) => cycles,
                 Task::Product => self.method.guess(&self.part, self.types),
                 Task::Sum { outputs, depth, .. } => {
-                    6 * (32 + (outputs * self.types.partials.bytes()).div_ceil(96) * (7 + 3 * depth))
+                    6 * (32
+                        + (outputs * self.types.partials.bytes()).div_ceil(96) * (7 + 3 * depth))
                 }
                 Task::Cast(elements) => 250 + elements / 2,
             };
@@ -121,13 +132,20 @@ impl Split {
 
     pub(super) fn phases(&self, context: &Context) -> Result<Phases> {
         let (mut tasks, Types { element, partials }) = (Vec::new(), self.types);
-        self.walk(|name, received, task| tasks.push((Phase::new(name, self.tiles()).receiving(received), task)));
+        self.walk(|name, received, task| {
+            tasks.push((Phase::new(name, self.tiles()).receiving(received), task))
+        });
         let phases = tasks.into_iter().map(|(phase, task)| -> Result<Phase> {
             let (vertices, feed) = match task {
-                Task::Copy(cycles) => return Ok(Phase { copying: phase.copying + cycles, ..phase }),
+                Task::Copy(cycles) => {
+                    return Ok(Phase { copying: phase.copying + cycles, ..phase });
+                }
                 Task::Product => {
                     let Parts { out_channels, depth, positions, .. } = self.parts;
-                    (self.method.vertices(&self.part, self.types, context), Feed::Operands([out_channels, depth, positions]))
+                    (
+                        self.method.vertices(&self.part, self.types, context),
+                        Feed::Operands([out_channels, depth, positions]),
+                    )
                 }
                 Task::Sum { outputs, depth, distance, to } => {
                     let codelet = format!("poplin::ReduceAdd<{to},{partials},false,false>");
@@ -147,7 +165,8 @@ impl Split {
     /// The most that a tile holds at once, besides the layer's own tensors.
     #[inline]
     pub(super) fn temporary_bytes(&self) -> u64 {
-        let ([input, weights, outputs], Types { element, partials }) = (self.part.elements(), self.types);
+        let ([input, weights, outputs], Types { element, partials }) =
+            (self.part.elements(), self.types);
         let rearranged = self.rearranged[0].max(self.rearranged[1]).div_ceil(self.tiles());
         let product = (input + weights) * element.bytes() + outputs * partials.bytes();
         let reduction = if self.parts.depth > 1 { 2 * outputs * partials.bytes() } else { 0 };
@@ -157,7 +176,13 @@ impl Split {
 
 impl fmt::Display for Split {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { method, part, parts: Parts { groups, positions, depth, out_channels }, trips, .. } = self;
+        let Self {
+            method,
+            part,
+            parts: Parts { groups, positions, depth, out_channels },
+            trips,
+            ..
+        } = self;
         let expanded = ["", ", one dimension expanded", ", expanded"][usize::from(part.expanded)];
         write!(f, "{}{expanded}{}", method.name(), if part.is_swapped { ", swapped" } else { "" })?;
         write!(f, " on {} tiles: {groups} x {positions} x {depth} x {out_channels}", self.tiles())?;
