@@ -16,6 +16,6 @@ awk 'BEGIN {
   print "{}]}"
 }' > "$trace"
 wc -c < "$trace"
-for command in "measurements $trace"; do
+for command in "measurements $trace" "estimate $trace --target h100_sxm"; do
   /usr/bin/time -f "${command%% *}: %e s, %U s user, %S s system, %M kB" "${VERTEXCOST:-target/release/vertexcost}" $command > /dev/null
 done
