@@ -2,19 +2,22 @@ use std::path::PathBuf;
 
 use super::basis::Marked;
 use super::budget::Limits;
-use super::network::{Networking, is_onnx};
+use super::network::{Networking, Source, is_onnx};
 use super::options::Calibrating;
 use super::output::{Outcome, Output};
 use crate::base::error::{Error, Result};
 use crate::cost::Registry;
-use crate::file::{find_target, plan_outputs, profile_graph, write_streamed, write_whole};
+use crate::file::profilers::Export;
+use crate::file::{Onnx, find_target, plan_outputs, profile_graph, write_streamed, write_whole};
+use crate::graph::Profile;
+use crate::target::Target;
 
 /// Profile a graph or a network: its cycles, time, FLOPs and memory, and where they go
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  vertexcost estimate examples/conv_layer.toml\n  \
     vertexcost estimate examples/networks/convnet.onnx --target h100_sxm --dim batch=8")]
 pub(super) struct Estimate {
-    /// A graph in TOML or JSON, or a network in ONNX
+    /// A graph in TOML or JSON, a network in ONNX, or a PyTorch trace
     graph: PathBuf,
     /// A preset or a target file; it replaces any target that the input names. Several compare a network's totals
     #[arg(long, value_name = "NAME|FILE")]
@@ -38,15 +41,18 @@ impl Estimate {
         plan_outputs(self.html.iter().chain(&self.trace))?;
         let registry = &self.calibrating.registry(registry)?;
         let targets = self.target.iter().map(|name| find_target(name, registry));
-        let targets = targets.collect::<Result<Vec<_>>>()?;
-        if !is_onnx(&self.graph) {
-            self.networking.refuse_for_graph(&targets)?;
-            let profile = profile_graph(&self.graph, registry, targets.first())?;
-            self.write_files(|| profile.to_html(), |out| profile.write_trace(out))?;
-            let basis = self.calibrating.basis(profile.machine.as_slice());
-            output.report(&Marked { result: &profile, basis: &basis })?;
-            return Ok(self.limits.check(&profile)?);
-        }
+        let mut targets = targets.collect::<Result<Vec<_>>>()?;
+        let source = if is_onnx(&self.graph) {
+            Source::Onnx(Onnx::read(&self.graph)?)
+        } else {
+            let export = Export::open_file(&self.graph)?;
+            if export.tool().is_none() {
+                return self.profile_graph(export, registry, &targets, output);
+            }
+            let trace = export.read()?;
+            targets.extend(trace.target().filter(|_| targets.is_empty()));
+            Source::Trace(trace)
+        };
         if self.networking.is_comparison(&targets) {
             if self.html.is_some() || self.trace.is_some() {
                 return Err(
@@ -54,20 +60,31 @@ impl Estimate {
                 );
             }
             let gate = |profile: &_| self.limits.check_network(profile);
-            return self.networking.compare(&self.graph, registry, &targets, gate, output);
+            return self.networking.compare(&source, registry, &targets, gate, output);
         }
-        let profile = self.networking.profile(&self.graph, registry, targets.first())?;
-        self.write_files(|| profile.to_html(), |out| out.write_all(profile.to_trace().as_bytes()))?;
+        let profile = self.networking.profile(&source, registry, targets.first())?;
+        self.write_files(|| profile.to_html(), profile.program())?;
         self.networking.print(&profile, &self.calibrating.basis(&targets), output)?;
         Ok(self.limits.check_network(&profile)?)
     }
 
-    fn write_files(
+    fn profile_graph(
         &self,
-        page: impl Fn() -> String,
-        trace: impl Fn(&mut dyn std::io::Write) -> std::io::Result<()>,
-    ) -> Result<()> {
+        file: Export<'_>,
+        registry: &Registry,
+        targets: &[Target],
+        output: &mut Output,
+    ) -> Outcome {
+        self.networking.refuse_for_graph(targets)?;
+        let profile = profile_graph(file.into_text(), registry, targets.first())?;
+        self.write_files(|| profile.to_html(), &profile)?;
+        let basis = self.calibrating.basis(profile.machine.as_slice());
+        output.report(&Marked { result: &profile, basis: &basis })?;
+        Ok(self.limits.check(&profile)?)
+    }
+
+    fn write_files(&self, page: impl Fn() -> String, program: &Profile) -> Result<()> {
         self.html.iter().try_for_each(|path| write_whole(path, page().as_bytes()))?;
-        self.trace.iter().try_for_each(|path| write_streamed(path, |out| trace(out)))
+        self.trace.iter().try_for_each(|path| write_streamed(path, |out| program.write_trace(out)))
     }
 }

@@ -6,12 +6,14 @@ use super::basis::Marked;
 use super::output::{Failure, Output, check};
 use crate::base::error::{Error, Result, excerpt};
 use crate::cost::Registry;
-use crate::file::Onnx;
+use crate::file::{Onnx, Recording};
 use crate::gate::Basis;
 use crate::network::{Comparison, Network, NetworkProfile, Options};
 use crate::target::{ElementType, Target};
 
 const MOST_RUNS: usize = 10_000;
+
+type Profiler<'a> = Box<dyn Fn(&Target) -> Result<NetworkProfile> + 'a>;
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Networks")]
@@ -31,6 +33,11 @@ pub(super) struct Networking {
     /// List every layer, with its plan
     #[arg(long)]
     plans: bool,
+}
+
+pub(super) enum Source {
+    Onnx(Onnx),
+    Trace(Recording),
 }
 
 fn setting(text: &str) -> Result<(String, String)> {
@@ -97,14 +104,36 @@ impl Networking {
         self.set.iter().fold(options, |options, (name, value)| options.with_setting(name, value))
     }
 
+    /// What profiles the source at these sizes on any target.
+    fn sized<'a>(
+        &'a self,
+        source: &'a Source,
+        point: &[(&str, u64)],
+        registry: &'a Registry,
+    ) -> Result<Profiler<'a>> {
+        let options = self.options();
+        match source {
+            Source::Onnx(model) => {
+                let network = self.typed(model.network(point.iter().copied())?)?;
+                Ok(Box::new(move |target| network.profile(registry, target, &options)))
+            }
+            Source::Trace(trace) if point.is_empty() && self.element_type.is_none() => {
+                trace.network()?;
+                Ok(Box::new(move |target| trace.profile(registry, target, &options)))
+            }
+            Source::Trace(_) => {
+                Err(Error::invalid("a trace has its own sizes and types; drop --dim and --type"))
+            }
+        }
+    }
+
     pub(super) fn profile(
         &self,
-        path: &Path,
+        source: &Source,
         registry: &Registry,
         target: Option<&Target>,
     ) -> Result<NetworkProfile> {
-        let network = self.typed(Onnx::read(path)?.network(self.points()?.swap_remove(0))?)?;
-        network.profile(registry, target.ok_or_else(no_target)?, &self.options())
+        self.sized(source, &self.points()?[0], registry)?(target.ok_or_else(no_target)?)
     }
 
     pub(super) fn print(
@@ -122,18 +151,18 @@ impl Networking {
     /// Prints a row for each size and target. `gate` judges each profile.
     pub(super) fn compare(
         &self,
-        path: &Path,
+        source: &Source,
         registry: &Registry,
         targets: &[Target],
         gate: impl Fn(&NetworkProfile) -> Result<()>,
         output: &mut Output,
     ) -> Result<(), Failure> {
         targets.first().ok_or_else(no_target)?;
-        let (model, mut comparison, mut verdict) = (Onnx::read(path)?, Comparison::new(), Ok(()));
+        let (mut comparison, mut verdict) = (Comparison::new(), Ok(()));
         for point in self.points()? {
-            let network = self.typed(model.network(point.iter().copied())?)?;
+            let profile_on = self.sized(source, &point, registry)?;
             for target in targets {
-                let profile = network.profile(registry, target, &self.options());
+                let profile = profile_on(target);
                 verdict = verdict.and(profile.as_ref().map_or(Ok(()), &gate));
                 comparison.add(&point, target, &profile);
             }

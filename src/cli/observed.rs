@@ -9,7 +9,7 @@ use super::output::{Failure, note};
 use crate::base::error::{Error, Result};
 use crate::cost::{CostModel, Registry};
 use crate::file::profilers::Export;
-use crate::file::{LeftOut, MatchedSamples, NameRule, Recording, SampleReader};
+use crate::file::{LeftOut, MatchedSamples, NameRule, Recording, SampleReader, Tool};
 use crate::report::printable;
 use crate::study::Sample;
 use crate::target::Target;
@@ -80,6 +80,9 @@ impl Observed {
                 Error::invalid("the file names no machine that has a preset; give --target")
             })
         };
+        if recording.tool() == Tool::PyTorch && self.rules.is_empty() && model.is_none() {
+            return recording.operator_samples(registry, &target()?);
+        }
         let complete = |rule: &NameRule| {
             model.iter().fold(rule.clone(), |rule, model| rule.or_codelet(model.codelet().name()))
         };

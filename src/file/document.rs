@@ -24,8 +24,10 @@ pub(crate) struct Document {
 
 impl Document {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let name = input::name_of(path);
-        let mut reader = input::decoded(input::open(path)?);
+        Self::of(input::name_of(path), input::decoded(input::open(path)?))
+    }
+
+    pub(crate) fn of(name: String, mut reader: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         let mut read_up_to = |most: u64, bytes: &mut Vec<u8>| {
             let left = most + 1 - bytes.len() as u64;

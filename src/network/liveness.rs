@@ -45,7 +45,8 @@ pub(super) fn memory(
     let mut lives = vec![None; tensors.len()];
     for (at, node) in nodes.iter().enumerate() {
         node.inputs.iter().for_each(|id| lives[id.0].get_or_insert((at, at)).1 = at);
-        node.outputs.iter().for_each(|id| lives[id.0] = Some((at, nodes.len())));
+        let end = if schedule.are_results_kept { nodes.len() } else { at };
+        node.outputs.iter().for_each(|id| lives[id.0] = Some((at, end)));
     }
     for id in &schedule.outputs {
         lives[id.0].iter_mut().for_each(|life| life.1 = nodes.len());

@@ -151,12 +151,13 @@ pub struct Context<'a> {
     target: &'a Target,
     pub(super) options: &'a Options,
     pub(super) weight_bytes: u64,
+    pub(super) is_traced: bool,
 }
 
 impl<'a> Context<'a> {
     /// A context to try a lowering in.
     pub fn new(registry: &'a Registry, target: &'a Target, options: &'a Options) -> Self {
-        Self { registry, target, options, weight_bytes: 0 }
+        Self { registry, target, options, weight_bytes: 0, is_traced: false }
     }
 
     /// The estimators, with any calibration applied.
@@ -172,6 +173,12 @@ impl<'a> Context<'a> {
     /// The bytes of all the network's weights, which tell whether a cache can hold them.
     pub fn weight_bytes(&self) -> u64 {
         self.weight_bytes
+    }
+
+    /// Whether the layers are the operators of a PyTorch trace, whose times are those of kernels
+    /// alone.
+    pub fn is_traced(&self) -> bool {
+        self.is_traced
     }
 
     /// Whether each operation runs by itself.

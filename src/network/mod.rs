@@ -16,6 +16,7 @@ mod planning;
 mod profile;
 mod schedule;
 mod tensor;
+mod traced;
 mod window;
 
 pub use comparison::{Comparison, Run};

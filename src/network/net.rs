@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::traced::Calls;
 use super::{Function, Layer, Operation, Tensor, TensorId};
 use crate::base::error::{Error, Result, excerpt};
 use crate::target::{ElementType, Target};
@@ -33,6 +34,7 @@ pub struct Network {
     pub(super) outputs: Vec<TensorId>,
     pub(super) caveats: Vec<String>,
     pub(super) rescaling: Option<Arc<Rescaling>>,
+    pub(super) is_traced: bool,
 }
 
 /// A layer in its place.
@@ -44,13 +46,22 @@ pub(super) struct Node {
     pub(super) inputs: Vec<TensorId>,
     pub(super) outputs: Vec<TensorId>,
     pub(super) measured_us: Option<f64>,
+    pub(super) calls: Calls,
 }
 
 impl Network {
     /// A network without layers.
     pub fn new(name: &str) -> Self {
         let (tensors, nodes, outputs, caveats) = Default::default();
-        Self { name: name.to_owned(), tensors, nodes, outputs, caveats, rescaling: None }
+        Self {
+            name: name.to_owned(),
+            tensors,
+            nodes,
+            outputs,
+            caveats,
+            rescaling: None,
+            is_traced: false,
+        }
     }
 
     /// Its name.
@@ -76,7 +87,7 @@ impl Network {
         Ok(self.push(tensor))
     }
 
-    fn push(&mut self, tensor: Tensor) -> TensorId {
+    pub(super) fn push(&mut self, tensor: Tensor) -> TensorId {
         self.tensors.push(tensor);
         TensorId(self.tensors.len() - 1)
     }
@@ -124,7 +135,14 @@ impl Network {
         let layer = Layer::new(operation, read, outputs).map_err(|error| in_layer(error, name))?;
         let outputs: Vec<_> = layer.outputs.iter().map(|it| self.push(it.clone())).collect();
         let name = name.to_owned();
-        self.nodes.push(Node { name, layer, inputs, outputs: outputs.clone(), measured_us: None });
+        self.nodes.push(Node {
+            name,
+            layer,
+            inputs,
+            outputs: outputs.clone(),
+            measured_us: None,
+            calls: Calls::ONE,
+        });
         Ok(outputs)
     }
 
@@ -164,8 +182,8 @@ impl Network {
 
     /// The sum of [`Operation::multiply_adds`].
     pub fn multiply_adds(&self) -> u128 {
-        let each = self.nodes.iter().flat_map(|node| node.layer.operation.multiply_adds().get());
-        each.map(u128::from).sum()
+        let all = |node: &Node| (node.layer.operation.multiply_adds() * node.calls.count).get();
+        self.nodes.iter().flat_map(all).map(u128::from).sum()
     }
 
     /// The same network with every tensor of 16-bit or wider floats in another type.

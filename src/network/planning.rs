@@ -42,6 +42,7 @@ pub(super) fn plan_all(
             Ok(plan) => (Arc::clone(plan), false),
             Err(error) => (Arc::new(keep_time(network, node, error, context)?), true),
         };
+        let plan = node.calls.apply(&plan)?;
         Ok(Planned { moves: layouts.before(node, &plan, lowering, context)?, plan, is_kept })
     };
     (schedule.nodes.iter().zip(positions))

@@ -50,6 +50,9 @@ record! {
         /// The target's GFLOP/s for the costliest product, and its DRAM's GB/s.
         #[serde(skip)]
         roofs: [Option<f64>; 2],
+        /// Whether the layers are in the order of their measured time's excess.
+        #[serde(skip)]
+        is_ranked: bool,
     }
 }
 
@@ -61,6 +64,8 @@ record! {
         name: String => &str,
         /// Its operation and any fused functions, as in `convolution+relu`.
         operation: String => &str,
+        /// How many calls of a traced operator it stands for, and else 1.
+        calls: u64,
         /// Its time in microseconds.
         time_us: f64,
         /// Its time on hardware, if that is known.
@@ -113,6 +118,7 @@ impl Network {
         let context = Context::new(registry, target, options);
         let schedule = Schedule::new(self, lowering, &context)?;
         let mut context = context;
+        context.is_traced = self.is_traced;
         context.weight_bytes = schedule.weight_bytes();
         let context = &context;
         let plans = plan_all(self, &schedule, lowering, context)?;
@@ -131,6 +137,7 @@ impl Network {
         let peak = peak.map(|each| each * tiles_of(target) as f64 * target.clock_mhz() / 1e3);
         Ok(NetworkProfile {
             roofs: [peak, target.gpu().ok().map(|gpu| gpu.dram_gb_per_s())],
+            is_ranked: false,
             network: self.name().to_owned(),
             eager: options.is_eager,
             multiply_adds: self.multiply_adds(),
@@ -306,8 +313,12 @@ impl LayerProfile {
             cycles,
             move_cycles: moves.get()?,
             bound: planned.bound(target).to_owned(),
-            multiply_adds: layer.operation.multiply_adds().get()?,
-            bytes: layer.bytes_read().saturating_add(layer.bytes_written()),
+            calls: node.calls.count,
+            multiply_adds: (layer.operation.multiply_adds() * node.calls.count).get()?,
+            bytes: layer
+                .bytes_read()
+                .saturating_add(layer.bytes_written())
+                .saturating_mul(node.calls.count),
             memory_bytes,
             description: planned.description(),
             layer,

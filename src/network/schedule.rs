@@ -14,6 +14,8 @@ pub(super) struct Schedule {
     pub(super) outputs: Vec<TensorId>,
     /// How many layers were free views.
     pub(super) views: u64,
+    /// Whether a result that nothing reads stays in memory.
+    pub(super) are_results_kept: bool,
 }
 
 impl Schedule {
@@ -27,8 +29,9 @@ impl Schedule {
         for node in &network.nodes {
             match node.layer.operation {
                 Operation::Attention(attention)
-                    if (attention.is_written_out && context.is_eager())
-                        || !lowering.runs_attention(&node.layer, context) =>
+                    if !network.is_traced
+                        && ((attention.is_written_out && context.is_eager())
+                            || !lowering.runs_attention(&node.layer, context)) =>
                 {
                     add_pieces(&mut expanded, node, attention, lowering, context)?;
                 }
@@ -36,12 +39,20 @@ impl Schedule {
             }
         }
         let Network { tensors, nodes, .. } = expanded;
-        let mut schedule = Self { tensors, nodes, outputs: network.outputs.clone(), views: 0 };
+        let mut schedule = Self {
+            tensors,
+            nodes,
+            outputs: network.outputs.clone(),
+            views: 0,
+            are_results_kept: true,
+        };
         schedule.drop_views();
         if schedule.view_heads_in_place() {
             schedule.drop_views();
         }
-        if !context.is_eager() {
+        if network.is_traced {
+            schedule.are_results_kept = false;
+        } else if !context.is_eager() {
             schedule.fuse(lowering, context);
         }
         Ok(schedule)

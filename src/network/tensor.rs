@@ -27,6 +27,7 @@ pub struct Tensor {
     pub(super) element_type: ElementType,
     shape: Vec<u64>,
     pub(super) is_weight: bool,
+    is_strided: bool,
 }
 
 impl Tensor {
@@ -46,7 +47,7 @@ impl Tensor {
         if bits > MOST_BITS {
             return too_large(format!("a tensor of shape {shape:?} takes more than 256 TiB"));
         }
-        Ok(Self { element_type, shape, is_weight: false })
+        Ok(Self { element_type, shape, is_weight: false, is_strided: false })
     }
 
     /// The type of its elements.
@@ -67,6 +68,18 @@ impl Tensor {
     /// The room that it takes.
     pub fn bytes(&self) -> u64 {
         (self.elements() * self.element_type.bits()).div_ceil(8)
+    }
+
+    /// Sets [`Tensor::is_strided`].
+    #[must_use]
+    pub fn with_strided(self, is_strided: bool) -> Self {
+        Self { is_strided, ..self }
+    }
+
+    /// Whether a layer finds its elements in another order than that of its result, as a trace can
+    /// show.
+    pub fn is_strided(&self) -> bool {
+        self.is_strided
     }
 
     /// Whether it is known before the network runs, so that it can lie wherever a plan wants it.

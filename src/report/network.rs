@@ -27,9 +27,13 @@ impl fmt::Display for NetworkProfile {
         self.summary().iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
         write!(f, "\n{}", self.operation_table())?;
         let shown = if f.alternate() { self.layers().len() } else { MOST_LAYERS };
-        write!(f, "\n{}", self.layer_table(shown, f.alternate()))?;
+        if self.is_ranked {
+            write!(f, "\n{}", self.excess_table(shown, f.alternate()))?;
+        } else {
+            write!(f, "\n{}", self.layer_table(shown, f.alternate()))?;
+        }
         if let Some(hidden @ 1..) = self.layers().len().checked_sub(shown) {
-            writeln!(f, "and {hidden} cheaper layers")?;
+            writeln!(f, "and {hidden} {} layers", if self.is_ranked { "more" } else { "cheaper" })?;
         }
         write!(f, "\n{}", self.peak_memory())?;
         write_caveats(f, self.program().caveats())
@@ -94,6 +98,27 @@ impl NetworkProfile {
                 duration(time),
                 grouped(count),
             ]);
+        }
+        table
+    }
+
+    /// Measured times beside ours, in the layers' own order.
+    fn excess_table(&self, most: usize, with_plans: bool) -> Table {
+        let table = Table::new().numbers(["excess", "measured", "estimate", "calls"]);
+        let mut table = table.text(["bound", "operator"]).text(with_plans.then_some("plan"));
+        for layer in self.layers().iter().take(most) {
+            let (measured, time) = (layer.measured_time_us().unwrap_or(0.0), layer.time_us());
+            let sign = if measured < time { "-" } else { "+" };
+            let excess = if layer.kept() {
+                "-".into()
+            } else {
+                format!("{sign}{}", duration((measured - time).abs()))
+            };
+            let mut cells =
+                vec![excess, duration(measured), duration(time), grouped(layer.calls())];
+            cells.extend([layer.bound(), layer.name()].map(str::to_owned));
+            cells.extend(with_plans.then(|| layer.description().to_owned()));
+            table.row(cells);
         }
         table
     }

@@ -23,6 +23,7 @@ mod row_wise;
 mod rows;
 mod stated;
 mod stream;
+mod strided;
 mod tiling;
 
 use vertexcost::gpu::launch_terms;
@@ -62,6 +63,7 @@ pub(crate) fn register(registry: &mut Registry) {
         convolution::family(),
         row_wise::family(),
         fused::family(),
+        strided::family(),
     ];
     for family in families.into_iter().chain(movement::families()) {
         registry.add_family(family.with_targets(gpus.clone()));

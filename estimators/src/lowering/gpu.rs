@@ -90,7 +90,8 @@ impl<'a> Kernels<'a> {
                 }
             };
         let autocasts = context.setting("autocast")?.unwrap_or(false) && context.is_eager();
-        let mode = context.setting("launch")?.unwrap_or_default();
+        let usual = if context.is_traced() { LaunchMode::Kernel } else { LaunchMode::Stream };
+        let mode = context.setting("launch")?.unwrap_or(usual);
         Ok(Self { layer, context, channels_last, autocasts, mode })
     }
 
@@ -98,6 +99,9 @@ impl<'a> Kernels<'a> {
         let (layer, plan) = (self.layer, Plan::new());
         let is_bare = layer.fused().is_empty();
         let step = match layer.operation() {
+            Operation::Elementwise(_) | Operation::Copy(_) if is_bare && self.is_strided() => {
+                self.strided()?
+            }
             Operation::MatMul(product) => {
                 let it = product.as_forward();
                 let sizes = [("batch", it.batch()), ("m", it.m()), ("n", it.n()), ("k", it.k())];
@@ -171,6 +175,9 @@ impl<'a> Kernels<'a> {
         let reads_weights = 2 * weights > self.layer.bytes_read()
             && matches!(kernel.split('<').next(), Some("MatMul" | "Convolution"));
         let working_set = if reads_weights { self.context.weight_bytes() } else { 0 };
+        // A trace does not tell weights, but a product nearly always reads some.
+        let is_cold = self.context.is_traced() && kernel.starts_with("MatMul");
+        let working_set = if is_cold { 1 << 40 } else { working_set };
         let launch = vertex.launch()?.with_mode(self.mode).with_working_set(working_set);
         vertex.edit(|draft| draft.launch(launch))?;
         self.context.step(kernel).vertices(&model, vertex, 1, 1)
@@ -218,6 +225,43 @@ impl<'a> Kernels<'a> {
             .filter(|it| it.elements() > layer.output().elements())
             .unwrap_or(layer.output());
         self.pass(over, layer.bytes_read(), layer.bytes_written(), function)
+    }
+
+    /// Whether PyTorch takes an element at a time: it has vector kernels only for operands that
+    /// lie alike, and for casts from `float`.
+    fn is_strided(&self) -> bool {
+        let (layer, is_traced) = (self.layer, self.context.is_traced());
+        match layer.operation() {
+            _ if layer.inputs().iter().any(Tensor::is_strided) => true,
+            Operation::Elementwise(Function::Cast) => {
+                is_traced && layer.element_type() != ElementType::Float
+            }
+            Operation::Copy(Movement::Concat) => is_traced,
+            _ => false,
+        }
+    }
+
+    fn strided(&self) -> Result<Step> {
+        let (layer, output) = (self.layer, self.layer.output());
+        let of = moved(output.element_type());
+        let is_concat = *layer.operation() == Operation::Copy(Movement::Concat);
+        let ranks = layer.inputs().iter().map(|it| it.shape().iter().filter(|&&n| n > 1).count());
+        let per_thread = if of.bytes() >= 4 { 2 } else { 4 };
+        // The ROCm build unrolls twice as far, and loads before it stores.
+        let is_amd = self.context.target().arch().starts_with("gfx");
+        let (per_thread, in_flight) =
+            if is_amd { (2 * per_thread, 2 * per_thread) } else { (per_thread, 1) };
+        let sizes = [
+            ("elements", output.elements()),
+            ("read_elements", layer.bytes_read().div_ceil(of.bytes())),
+            ("inputs", if is_concat { 1 } else { layer.inputs().len().clamp(1, 16) as u64 }),
+            ("dimensions", ranks.max().unwrap_or(1).max(1) as u64),
+            ("per_thread", per_thread),
+            ("in_flight", in_flight),
+            // Set from traces of an H100 and an MI300X.
+            ("instructions", if is_amd { 0 } else { 44 }),
+        ];
+        self.launch(&format!("Strided<{of}>"), &sizes)
     }
 
     /// What follows a library's kernel: a bias, and the fused functions.
@@ -311,9 +355,10 @@ impl<'a> Kernels<'a> {
             Normalization::Softmax if rows.length() <= LONGEST_ROW_OF_A_WARP => {
                 self.launch(&format!("RowReduce<SOFTMAX,{of}>"), &sizes(4, 128))?
             }
-            Normalization::Softmax => {
-                self.launch(&format!("RowReduce<SOFTMAX,{of}>"), &sizes(1, 512))?
-            }
+            Normalization::Softmax => self.launch(
+                &format!("RowReduce<SOFTMAX,{of}>"),
+                &sizes(1, if self.context.is_traced() { 1024 } else { 512 }),
+            )?,
             Normalization::Layer if self.context.is_eager() => {
                 self.launch(&format!("RowReduce<LAYERNORM,{of}>"), &sizes(1, 128))?
             }

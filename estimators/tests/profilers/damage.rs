@@ -81,6 +81,11 @@ fn a_planted_secret_reaches_no_output() {
         &["measurements", "-"][..],
         &["measurements", "-", "--json"],
         &["measurements", "-", "--csv"],
+        &["estimate", "-", "--plans", "--target", "mi300x"],
+        &["estimate", "-", "--json"],
+        &["estimate", "-", "--html", "-"],
+        &["estimate", "-", "--trace", "-"],
+        &["calibrate", "-", "--json"],
         &["score", "-", "--match", rule, "--json"],
         &["calibrate", "-", "--match", rule, "-o", "-"],
     ] {
@@ -124,6 +129,7 @@ proptest! {
         }
         if let Ok(recording) = parse(bytes) {
             prop_assert!(recording.total_time_us().is_finite() && !recording.to_string().is_empty());
+            let _ = recording.network();
         }
     }
 }

@@ -7,6 +7,7 @@ mod damage;
 mod formats;
 mod matching;
 mod reference;
+mod traces;
 
 use std::io::Write;
 

@@ -1,10 +1,12 @@
 //! Real exports, which are kept outside the project, against counts and totals taken from them
 //! by other means.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use vertexcost::Target;
 use vertexcost::file::{Recording, read_measurements};
+use vertexcost::network::Options;
 
 use crate::{left_out, times};
 
@@ -116,4 +118,47 @@ fn harnesses() {
     let slopes = [343.968, 406.9, 533.879, 799.253, 1308.228, 9870.438, 19_528.185, 4.428];
     let found = times(&read("criterion")).into_iter().map(|it| (it * 1e6).round() / 1e3);
     assert_eq!(found.collect::<Vec<_>>(), slopes);
+}
+
+/// Each layer's estimated and measured time, by name.
+fn layers(trace: &Recording, target: &str) -> BTreeMap<String, [f64; 2]> {
+    let (registry, target) = (vertexcost_estimators::registry(), Target::preset(target).unwrap());
+    let mut layers = BTreeMap::<_, [f64; 2]>::new();
+    for layer in trace.profile(&registry, &target, &Options::new()).unwrap().layers() {
+        let sums = layers.entry(layer.name().to_owned()).or_default();
+        *sums = [sums[0] + layer.time_us(), sums[1] + layer.measured_time_us().unwrap()];
+    }
+    layers
+}
+
+/// The error of the total, and the groups' absolute errors over their time, in percent. A group
+/// that only one side has counts in full.
+fn errors(
+    predicted: &BTreeMap<String, [f64; 2]>,
+    measured: &BTreeMap<String, [f64; 2]>,
+) -> [f64; 2] {
+    let names: BTreeSet<_> = predicted.keys().chain(measured.keys()).collect();
+    let gaps = names.iter().map(|&name| {
+        predicted.get(name).map_or(0.0, |it| it[0]) - measured.get(name).map_or(0.0, |it| it[1])
+    });
+    let total: f64 = measured.values().map(|it| it[1]).sum();
+    [gaps.clone().sum::<f64>(), gaps.map(f64::abs).sum()].map(|error| 100.0 * error / total)
+}
+
+#[test]
+#[ignore = "needs real exports; .ci/compare/profiles.sh runs it"]
+fn traces_predict_their_own_gpu_and_the_other() {
+    let mut means = [0.0; 4];
+    for (model, ending) in [("bert", "json"), ("qwen", "json.gz"), ("timesformer", "json.gz")] {
+        let traces = ["h100", "mi300x"].map(|gpu| read(&format!("kineto/{model}_{gpu}.{ending}")));
+        for (own, target) in ["h100_sxm", "mi300x"].into_iter().enumerate() {
+            let measured = layers(&traces[own], target);
+            let carried = layers(&traces[1 - own], target);
+            let found = [errors(&measured, &measured), errors(&carried, &measured)].concat();
+            println!("{model} on {target}: {found:.1?}");
+            means.iter_mut().zip(found).for_each(|(mean, error)| *mean += error.abs() / 6.0);
+        }
+    }
+    println!("from shapes, in all and by group, and the same from the other GPU: {means:.1?}");
+    assert!(means[0] <= 20.0 && means[2] <= 18.0 && means[3] <= 32.0);
 }

@@ -71,11 +71,11 @@ pub fn parse_graph(
 
 /// Reads a graph and profiles it, so that a clash between vertices is reported with its line.
 pub(crate) fn profile_graph(
-    path: &Path,
+    (name, text): (String, impl std::io::Read),
     registry: &Registry,
     target: Option<&Target>,
 ) -> Result<Profile> {
-    let document = Document::read(path)?;
+    let document = Document::of(name, text)?;
     document.graph(registry, target)?.profile().map_err(|error| document.locate(error))
 }
 

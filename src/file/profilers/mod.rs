@@ -3,11 +3,13 @@
 //! These files can hold their authors' paths and secrets, so a reader copies out only names of
 //! kernels, operators, benchmarks and GPUs, and numbers. No error quotes anything else.
 
+mod aten;
 mod criterion;
 mod devices;
 mod google_benchmark;
 mod json;
 mod ncu;
+mod network;
 mod nsys;
 mod operator;
 mod pattern;

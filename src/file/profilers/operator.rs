@@ -59,6 +59,10 @@ pub(super) struct OperatorTime {
     pub(super) calls: u64,
     pub(super) kernels: u64,
     pub(super) time_us: f64,
+    /// The line of its first kernel.
+    pub(super) line: u64,
+    /// Whether a kernel's name shows that it multiplies in TF32.
+    pub(super) is_tf32: bool,
 }
 
 fn wholes(list: &Value) -> Option<Vec<u64>> {
@@ -75,6 +79,22 @@ fn numbers(text: &str) -> Option<Vec<f64>> {
         Some("") => Some(Vec::new()),
         Some(list) => list.split(',').map(number).collect(),
         None => number(text).map(|number| vec![number]),
+    }
+}
+
+impl Tensor {
+    /// The stride and size of each dimension that has more than one element.
+    pub(super) fn steps(&self) -> Vec<(u64, u64)> {
+        let strides = self.strides.iter().flatten().copied().chain(std::iter::repeat(0));
+        strides.zip(self.shape.iter().copied()).filter(|&(_, size)| size > 1).collect()
+    }
+
+    /// Whether its elements lie without gaps, in any order. Without strides they are taken to.
+    pub(super) fn is_dense(&self) -> bool {
+        let mut steps = self.steps();
+        steps.sort_unstable();
+        let next = |span: u64, (stride, size)| span.checked_mul(size).filter(|_| stride == span);
+        self.strides.is_none() || steps.into_iter().try_fold(1, next).is_some()
     }
 }
 

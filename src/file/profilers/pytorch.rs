@@ -287,7 +287,7 @@ impl Trace {
             let group = launch.and_then(|launch| launch.call).map(|call| {
                 let signature = calls[call].signature;
                 let group = *groups.entry(signature).or_insert_with(|| {
-                    recording.operators.push(new_group(&texts[signature]));
+                    recording.operators.push(new_group(&texts[signature], kernel.line));
                     recording.operators.len() - 1
                 });
                 let times = &mut recording.operators[group];
@@ -300,6 +300,11 @@ impl Trace {
             let key = (kernel.name, kernel.settings, called, group);
             let subject = subjects.entry(key).or_insert_with(|| {
                 let own = settings[kernel.settings];
+                if let Some(group) = group {
+                    let marks = ["tf32", "_s1688"];
+                    recording.operators[group].is_tf32 |=
+                        marks.iter().any(|it| texts[kernel.name].contains(it));
+                }
                 recording.device_ids.insert(own.device.unwrap_or(0));
                 Arc::new(Subject {
                     name: texts[kernel.name].to_string(),
@@ -318,11 +323,11 @@ impl Trace {
     }
 }
 
-fn new_group(signature: &str) -> OperatorTime {
+fn new_group(signature: &str, line: u64) -> OperatorTime {
     let mut parts = signature.split('\0');
     let [name, lists @ ..] = [(); 5].map(|()| parts.next().unwrap_or_default());
     let operator = Arc::new(Operator::new(name, lists));
-    OperatorTime { operator, calls: 0, kernels: 0, time_us: 0.0 }
+    OperatorTime { operator, calls: 0, kernels: 0, time_us: 0.0, line, is_tf32: false }
 }
 
 /// The launch and resources of a kernel. On AMD only the launch call has some of them, and says
