@@ -26,7 +26,7 @@ impl Calls {
         for step in &mut plan.steps {
             step.runs = (Count::new(step.runs) * self.count).get()?;
             scale(&mut step.compute_cycles);
-            step.tile_cycles.iter_mut().for_each(|(_, cycles)| scale(cycles));
+            step.tile_cycles = [(0, step.compute_cycles)].into_iter().collect();
             for codelet in &mut step.codelets {
                 scale(&mut codelet.cycles);
                 codelet.terms.0.iter_mut().for_each(|(_, cycles)| scale(cycles));
