@@ -55,7 +55,7 @@ fn systolic(folder: &Path, registry: &Registry) -> Result<()> {
         (rows(&folder.join("accelerators/scalesim.csv"))?, Target::preset("ipu-mk2")?);
     for row in &rows {
         let model =
-            registry.get(&format!("systolic::MatMul<{},half>", row["dataflow"].to_uppercase()))?;
+            registry.get(&format!("systolic::Product<{},half>", row["dataflow"].to_uppercase()))?;
         let sizes =
             ["m", "n", "k", "rows", "cols"].map(|name| Ok((name, row[name].parse::<u64>()?)));
         let vertex = model.vertex(sizes.into_iter().collect::<Result<Vec<_>>>()?)?;

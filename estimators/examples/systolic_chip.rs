@@ -58,7 +58,7 @@ fn on_arrays(product: MatMul, cores: u64, context: &Context) -> Result<Step> {
     ];
     let mut steps = Vec::new();
     for dataflow in ["OS", "WS", "IS"] {
-        let model = context.registry().get(&format!("systolic::MatMul<{dataflow},half>"))?;
+        let model = context.registry().get(&format!("systolic::Product<{dataflow},half>"))?;
         for (each, m, n) in splits {
             let vertex =
                 model.vertex([("m", m), ("n", n), ("k", k), ("rows", SIDE), ("cols", SIDE)])?;
@@ -74,7 +74,7 @@ fn registry() -> Result<Registry> {
     let npu = Target::new("npu", MachineKind::Tiles, figures)?;
     let mut registry = vertexcost_estimators::registry();
     // A target that a model names is one that `--target` finds.
-    let array = registry.get("systolic::MatMul<WS,half>")?.with_targets([npu]);
+    let array = registry.get("systolic::Product<WS,half>")?.with_targets([npu]);
     registry.add_model(array).add_lowering(Npu);
     Ok(registry)
 }

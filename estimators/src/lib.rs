@@ -29,5 +29,6 @@ pub fn registry() -> Registry {
     cpu::register(&mut registry);
     systolic::register(&mut registry);
     lowering::register(&mut registry);
+    registry.yield_short_names();
     registry
 }

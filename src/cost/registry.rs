@@ -1,7 +1,7 @@
 //! Finds cost models by name.
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::family::nearest_family;
@@ -34,6 +34,8 @@ const LONGEST_CACHED: usize = 1024;
 #[derive(Debug, Default)]
 pub struct Registry {
     families: BTreeMap<String, Family>,
+    /// The families that give up their short names to any other.
+    fallbacks: BTreeSet<String>,
     calibration: Option<Calibration>,
     /// The name of the model that costs stated work.
     work_model: Option<String>,
@@ -86,6 +88,13 @@ impl Registry {
         self
     }
 
+    /// Lets families that are added later take the short names of those here: `Clamp` then means
+    /// your `my::Clamp`. A library calls it so that growing cannot make its users' names ambiguous.
+    pub fn yield_short_names(&mut self) -> &mut Self {
+        self.fallbacks = self.families.keys().cloned().collect();
+        self
+    }
+
     /// The same registry with a calibration applied, in place of any that it had, so that graphs,
     /// sweeps and samples use it. Estimating a codelet that it was not fitted to is an error,
     /// unless it is [`Calibration::allow_uncalibrated`].
@@ -95,6 +104,7 @@ impl Registry {
     pub fn calibrated(&self, calibration: &Calibration) -> Result<Self> {
         let calibrated = Self {
             families: self.families.clone(),
+            fallbacks: self.fallbacks.clone(),
             calibration: Some(calibration.clone()),
             work_model: self.work_model.clone(),
             attachments: self.attachments.clone(),
@@ -255,7 +265,9 @@ impl Registry {
             let (head, _) = family.name().split_once('<').unwrap_or((family.name(), ""));
             &family.name()[head.len() - unqualified(head).len()..] == name
         };
-        let matches: Vec<_> = self.families().filter(is_short_for).collect();
+        let (fallbacks, own): (Vec<_>, Vec<_>) =
+            self.families().filter(is_short_for).partition(|it| self.fallbacks.contains(it.name()));
+        let matches = if own.is_empty() { fallbacks } else { own };
         let message = match matches[..] {
             [only] => return Ok(only),
             [] => {
@@ -287,6 +299,7 @@ impl Clone for Registry {
         let instantiated = self.instantiated.read().unwrap_or_else(PoisonError::into_inner).clone();
         Self {
             families: self.families.clone(),
+            fallbacks: self.fallbacks.clone(),
             calibration: self.calibration.clone(),
             work_model: self.work_model.clone(),
             attachments: self.attachments.clone(),

@@ -10,7 +10,7 @@ pub(crate) fn register(registry: &mut Registry) {
     let instances = ["OS", "WS", "IS"].map(|dataflow| [dataflow, "half"]);
     // Any tile machine will do: the cycles depend on the array alone.
     let target = Target::preset("ipu-mk2").expect("the preset is valid");
-    registry.add_family(MatMul::family().with_instances(instances).with_targets([target]));
+    registry.add_family(Product::family().with_instances(instances).with_targets([target]));
 }
 
 /// Which matrix stays in the array while the other two flow through it.
@@ -31,13 +31,13 @@ fn stationary(dataflow: &str) -> Result<Stationary> {
 }
 
 #[derive(Fields)]
-#[codelet("systolic::MatMul", template(DATAFLOW, T), kind = Supervisor)]
+#[codelet("systolic::Product", template(DATAFLOW, T), kind = Supervisor)]
 #[parameter(m = 1..=1 << 28, examples = [1, 196, 4096])]
 #[parameter(n = 1..=1 << 24, examples = [256, 64, 4096])]
 #[parameter(k = 1..=1 << 24, examples = [256, 576, 4096])]
 #[parameter(rows = 1..=4096, default = 128, examples = [128])]
 #[parameter(cols = 1..=4096, default = 128, examples = [128])]
-struct MatMul<'v> {
+struct Product<'v> {
     #[template(stationary(DATAFLOW)?)]
     stationary: Stationary,
     #[field("Input<Vector<{T}>> in", size = m * k)]
@@ -58,7 +58,7 @@ struct MatMul<'v> {
     cols: Count,
 }
 
-impl Costed for MatMul<'_> {
+impl Costed for Product<'_> {
     fn cost(&self, _: &Target) -> Result<Cost> {
         let Self { m, n, k, rows, cols, .. } = *self;
         let (down, across, streamed) = match self.stationary {

@@ -1,5 +1,6 @@
 //! Tests of the built-in estimators and of the `vertexcost` command.
 
+mod names;
 mod snapshots;
 #[path = "../support/mod.rs"]
 mod support;

@@ -35,7 +35,7 @@ fn fusion_and_half_precision_are_faster() {
 #[test]
 fn sizes_and_targets_are_compared() {
     let line =
-        "examples/networks/convnet.onnx --dim batch=1,4096 --target t4 --target h100_sxm --json";
+        "examples/networks/convnet.onnx --dim batch=1,8192 --target t4 --target h100_sxm --json";
     let runs = estimate(line).json()["runs"].as_array().unwrap().clone();
     assert_eq!(
         runs.iter().map(|run| run["fits"] == true).collect::<Vec<_>>(),
@@ -61,7 +61,7 @@ fn profiles_are_gated_diffed_and_drawn() {
         0
     );
     let read = |name| std::fs::read_to_string(path(name)).unwrap();
-    assert_eq!(read("p.html").matches("<circle").count(), 7);
+    assert_eq!(read("p.html").matches("<circle").count(), 8);
     assert!(read("t.json").contains("\"query\""));
 }
 
