@@ -4,12 +4,22 @@
 //! operands are taken to be in the array's buffers.
 
 use vertexcost::prelude::*;
-use vertexcost::{Error, ErrorKind, Registry};
+use vertexcost::{Error, ErrorKind, MachineKind, Registry};
 
 pub(crate) fn register(registry: &mut Registry) {
     let instances = ["OS", "WS", "IS"].map(|dataflow| [dataflow, "half"]);
-    // Any tile machine will do: the cycles depend on the array alone.
-    let target = Target::preset("ipu-mk2").expect("the preset is valid");
+    // The cycles depend on the array alone. Audits get the ports and the peak of the largest one.
+    let figures = [
+        ("clock_mhz", 1000),
+        ("tiles", 1),
+        ("workers", 1),
+        ("memory_bytes", 1 << 30),
+        ("load_bytes_per_cycle", 4 * 4096),
+        ("store_bytes_per_cycle", 2 * 4096),
+        ("half_flops_per_cycle", 2 * 4096 * 4096),
+    ];
+    let target =
+        Target::new("systolic-array", MachineKind::Tiles, figures).expect("the figures are valid");
     registry.add_family(Product::family().with_instances(instances).with_targets([target]));
 }
 
