@@ -13,7 +13,6 @@ pages! {
     binaries: "binaries.md",
     calibration: "calibration.md",
     cpu: "cpu.md",
-    criterion: "criterion.md",
     estimators: "estimators.md",
     gates: "gates.md",
     gpu_time: "gpu-time.md",

@@ -147,11 +147,9 @@ impl Recording {
         let (mut listed_type, mut calls) = (ElementType::Float, HashMap::new());
         for (index, times) in self.operators.iter().enumerate() {
             let layer = layer(times, listed_type)?;
-            let types = layer.outputs().iter().map(Tensor::element_type);
-            listed_type = types
-                .filter(|it| it.is_float() && *it != ElementType::Tf32)
-                .next_back()
-                .unwrap_or(listed_type);
+            let mut types = layer.outputs().iter().map(Tensor::element_type);
+            listed_type =
+                types.rfind(|it| it.is_float() && *it != ElementType::Tf32).unwrap_or(listed_type);
             network.add_alone(&times.operator.to_string(), layer.clone());
             network.measured(times.time_us)?;
             network.called(times.calls, factors.get(index).copied().unwrap_or(1.0));
