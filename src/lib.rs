@@ -64,7 +64,7 @@ mod model;
 
 mod cost;
 
-#[doc = include_str!("../docs/typed-fields.md")]
+#[doc = include_str!("../docs/guides/typed-fields.md")]
 pub mod typed {
     pub use crate::cost::typed::{Domain, Planner, Sketch};
     pub use crate::model::{Jagged, RowValues, Scalar, Vector, View, require};

@@ -1,7 +1,7 @@
 //! Reads GPU kernels out of AMD and NVIDIA binaries, with no GPU and no vendor toolkit.
 //!
 //! A [`Library`] lists the [`Kernel`]s of a file, and each becomes a [`Codelet`](crate::Codelet).
-//! The formats are in `docs/binaries.md`. No input makes a reader panic.
+//! The formats are in `docs/guides/binaries.md`. No input makes a reader panic.
 
 // Bytes, then the containers in them, then the code objects in those.
 mod compression;

@@ -1,4 +1,4 @@
-//! Reads graphs, targets and samples from files. The formats are in `docs/formats.md`.
+//! Reads graphs, targets and samples from files. The formats are in `docs/reference/formats.md`.
 //!
 //! A path of `-` is standard input. Every error names the file and, where it can, the line.
 

@@ -1,8 +1,8 @@
 //! Occupancy, launch parameters and time of NVIDIA and AMD kernels, with no GPU at hand.
 //!
 //! Start from an [`Architecture`] and a kernel's [`Resources`](crate::Resources). The formulas and
-//! their sources are in `docs/occupancy.md`. [`KernelCode`] and [`FunctionState`] hold what
-//! AMD's compiler records of a kernel; see `docs/amd-kernels.md`.
+//! their sources are in `docs/models/occupancy.md`. [`KernelCode`] and [`FunctionState`] hold what
+//! AMD's compiler records of a kernel; see `docs/reference/amd-kernels.md`.
 
 mod amd;
 mod occupancy;

@@ -2,7 +2,7 @@
 //!
 //! A [`Graph`] gives a [`Profile`]. A planner that ranks many candidates can skip the graph and
 //! call [`tile_cycles`], [`exchange_cycles`] and [`Traffic`], which the profile is made of. The rules are in
-//! `docs/tile-model.md`.
+//! `docs/models/tile-model.md`.
 
 mod analysis;
 mod blocks;

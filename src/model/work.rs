@@ -13,7 +13,7 @@ macro_rules! work {
         means { $($(#[doc = $mean_doc:literal])+ $key:ident, $mean:ident, $with_mean:ident;)* }
     ) => {
         /// What one GPU launch does: its bytes, and its work for each pipe of an SM. A figure that
-        /// nobody has stated is `None`. `docs/gpu-time.md` says what is then assumed. Figures for
+        /// nobody has stated is `None`. `docs/models/gpu-time.md` says what is then assumed. Figures for
         /// each thread are means over all threads of the launch, and may be fractions.
         ///
         /// ```

@@ -1,7 +1,7 @@
 //! Whole networks: operations on shaped tensors, and what they cost on a target.
 //!
 //! A [`Network`] names no target. A [`Lowering`] turns each of its layers into a [`Plan`] of
-//! vertices, and [`Network::profile`] adds the plans up. `docs/networks.md` tells the rest.
+//! vertices, and [`Network::profile`] adds the plans up. `docs/guides/networks.md` tells the rest.
 
 mod build;
 mod comparison;

@@ -1,4 +1,4 @@
-#![doc = include_str!("../../docs/sources.md")]
+#![doc = include_str!("../../docs/guides/sources.md")]
 
 // Text to tokens, tokens to declarations, and those to codelets.
 mod lexer;

@@ -94,7 +94,7 @@ impl Gpu {
     }
 }
 
-/// A name, an architecture and the figures of each preset. `docs/gpu-time.md` says which figures
+/// A name, an architecture and the figures of each preset. `docs/models/gpu-time.md` says which figures
 /// were checked against a source.
 const PRESETS: &str = include_str!("gpu_presets.csv");
 

@@ -1,5 +1,5 @@
 //! The values that a GPU's parameters start with. `gpu_accuracy constants` prints the table, and
-//! `docs/accuracy.md` gives the method and credits the measurements.
+//! `docs/models/accuracy.md` gives the method and credits the measurements.
 
 use super::Architecture;
 use super::parameters::Parameters;

@@ -1,5 +1,5 @@
 //! Loops on one out-of-order CPU core, with warm caches. Their rates and latencies are the
-//! target's parameters, which a calibration fits. `docs/cpu.md` gives the formulas.
+//! target's parameters, which a calibration fits. `docs/guides/cpu.md` gives the formulas.
 
 mod axpy;
 mod caches;

@@ -1,4 +1,4 @@
-//! The error that each estimate tells its user to expect, from the tables of `docs/accuracy.md`.
+//! The error that each estimate tells its user to expect, from the tables of `docs/models/accuracy.md`.
 
 use vertexcost::Target;
 

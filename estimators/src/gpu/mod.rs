@@ -1,5 +1,5 @@
 //! Estimators for GPU kernels. Each describes its work to one model of a launch, [`launch_cost`],
-//! and yours can too. `docs/gpu-time.md` gives the model, and `docs/accuracy.md` its error.
+//! and yours can too. `docs/models/gpu-time.md` gives the model, and `docs/models/accuracy.md` its error.
 //!
 //! ```
 //! use vertexcost::Target;

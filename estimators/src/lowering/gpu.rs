@@ -7,7 +7,7 @@ use vertexcost::network::{
 };
 use vertexcost::{ElementType, Error, ErrorKind, LaunchMode, Result, Target};
 
-/// The lowering for GPUs. `docs/networks.md` gives its rules, its settings and its error.
+/// The lowering for GPUs. `docs/guides/networks.md` gives its rules, its settings and its error.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct GpuLowering;

@@ -8,7 +8,9 @@ use std::process::Command;
 use crate::support::root;
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let groups = ["guides", "reference", "models"].map(|group| root().join("docs").join(group));
+    let docs = groups.iter().flat_map(|group| group.read_dir().unwrap());
+    let docs = docs.map(|entry| entry.unwrap().path());
     let pages = docs.chain([root().join("README.md")]);
     let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages.map(|path| (path.clone(), read_to_string(path).unwrap())).collect()
@@ -86,7 +88,7 @@ fn follow(page: &str) -> usize {
 #[cfg(unix)]
 #[ignore = "builds a new crate; .ci/compare/new_crates.sh runs it"]
 fn a_new_crate_follows_the_tutorial() {
-    assert!(follow(&read_to_string(root().join("docs/tutorial.md")).unwrap()) > 10);
+    assert!(follow(&read_to_string(root().join("docs/guides/tutorial.md")).unwrap()) > 10);
 }
 
 #[test]
@@ -117,7 +119,7 @@ fn a_new_crate_goes_from_cpp_to_a_snapshot_and_a_profile() {
 #[cfg(unix)]
 #[ignore = "builds a new crate; .ci/compare/new_crates.sh runs it"]
 fn a_new_crate_goes_from_criterion_to_a_calibrated_snapshot() {
-    assert!(follow(&read_to_string(root().join("docs/criterion.md")).unwrap()) > 10);
+    assert!(follow(&read_to_string(root().join("docs/guides/criterion.md")).unwrap()) > 10);
 }
 
 /// A block fenced as ```` ```toml examples/x.toml ```` quotes that file.
@@ -142,7 +144,7 @@ fn every_page_is_listed_and_its_rust_is_tested() {
     let readme = read_to_string(root().join("README.md")).unwrap();
     let doctests = read_to_string(root().join("estimators/src/manual.rs")).unwrap();
     for (path, page) in pages().into_iter().filter(|(path, _)| !path.ends_with("README.md")) {
-        let name = path.file_name().unwrap().to_str().unwrap();
+        let name = path.strip_prefix(root().join("docs")).unwrap().to_str().unwrap();
         assert!(readme.contains(&format!("(docs/{name})")), "the README does not list {name}");
         let has_rust =
             blocks(&page).any(|(language, _)| language.split(',').next() == Some("rust"));

@@ -49,7 +49,7 @@ fn catalogue() -> String {
 
 #[test]
 fn the_manual_has_the_catalogue_of_the_registry() {
-    let path = root().join("docs/poplibs.md");
+    let path = root().join("docs/reference/poplibs.md");
     let page = std::fs::read_to_string(&path).unwrap();
     let (before, rest) = page.split_once(HEADING).unwrap();
     let after = &rest[rest.find("## Credit").unwrap()..];

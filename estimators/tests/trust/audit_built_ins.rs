@@ -7,7 +7,7 @@ use vertexcost::study::Audit;
 
 use crate::support::vertexcost;
 
-/// PopLibs' own faults, which `docs/audit.md` explains.
+/// PopLibs' own faults, which `docs/guides/audit.md` explains.
 const KNOWN: &[&str] = &[
     "below_floor:Uniform<float>",
     "below_floor:ContinuousReduce",

@@ -1,4 +1,4 @@
-//! Networks from ONNX files. `docs/networks.md` lists the operators.
+//! Networks from ONNX files. `docs/guides/networks.md` lists the operators.
 
 mod arithmetic;
 mod call;

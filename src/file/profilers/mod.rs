@@ -1,4 +1,4 @@
-//! What profilers and benchmark harnesses write. `docs/profilers.md` describes each format.
+//! What profilers and benchmark harnesses write. `docs/guides/profilers.md` describes each format.
 //!
 //! These files can hold their authors' paths and secrets, so a reader copies out only names of
 //! kernels, operators, benchmarks and GPUs, and numbers. No error quotes anything else.

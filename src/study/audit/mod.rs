@@ -1,4 +1,4 @@
-//! Looks for estimates that cannot be right. The rules are in `docs/audit.md`.
+//! Looks for estimates that cannot be right. The rules are in `docs/guides/audit.md`.
 
 mod draw;
 mod finding;

@@ -1,4 +1,4 @@
-//! Fits a calibration to measurements. `docs/calibration.md` gives the method.
+//! Fits a calibration to measurements. `docs/guides/calibration.md` gives the method.
 
 mod fit;
 mod linear;

@@ -1,5 +1,5 @@
 //! Networks on an IPU, planned as PopLibs would and costed by its estimators.
-//! `docs/ipu-networks.md` gives the method and its error.
+//! `docs/models/ipu-networks.md` gives the method and its error.
 
 mod graph;
 mod phases;
