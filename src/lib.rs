@@ -3,7 +3,7 @@
 //!
 //! A struct of [`Fields`] declares a [`Codelet`], and lends the sizes and constants of a
 //! [`Vertex`], which is one call of it. [`Costed`] turns them and a [`Target`] into a [`Cost`] of
-//! named terms. The module [`typed`] tells the rest.
+//! named terms. The [`manual`] tells the rest, starting from [its tutorial](manual::guides::tutorial).
 //!
 //! ```
 //! use vertexcost::prelude::*;
@@ -64,10 +64,11 @@ mod model;
 
 mod cost;
 
-#[doc = include_str!("../docs/guides/typed-fields.md")]
+/// What a struct of [`Fields`] lends its fields as, and the planner that calls it statically.
+/// [The guide](manual::guides::typed_fields) shows how to write one.
 pub mod typed {
     pub use crate::cost::typed::{Domain, Planner, Sketch};
-    pub use crate::model::{Jagged, RowValues, Scalar, Vector, View, require};
+    pub use crate::model::{Jagged, Lend, RowValues, Scalar, Vector, require};
 }
 
 pub mod gpu;
@@ -98,6 +99,9 @@ pub mod snapshot;
 
 #[cfg(feature = "cli")]
 pub mod cli;
+
+#[cfg(all(doc, not(doctest)))]
+pub mod manual;
 
 pub use base::count::Count;
 pub use base::error::{Error, ErrorKind, Result};

@@ -21,5 +21,5 @@ install --root packaged --path estimators --config "patch.crates-io.vertexcost.p
 install --root from-git --locked --git "file://$checkout" vertexcost-estimators
 
 for root in packaged from-git; do
-  "$root/bin/vertexcost" estimate sdk/examples/conv_layer.toml | grep 'clock cycles'
+  "$root/bin/vertexcost" estimate sdk/examples/heat.toml | grep 'clock cycles'
 done

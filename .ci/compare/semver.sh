@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Nothing that the last release offered has been removed or changed.
 set -euo pipefail
-release=14f14ca
+. .ci/release.sh
 version=0.51.0
 
 tool=target/tools/bin/cargo-semver-checks

@@ -182,7 +182,7 @@ fn declare(input: &Input) -> TokenStream {
 
 fn lend(input: &Input) -> TokenStream {
     let fields = input.fields.iter().map(|Field { ident, options, .. }| {
-        let view = present(&options.when, quote!(::vertexcost::typed::View::next(&mut __fields)?));
+        let view = present(&options.when, quote!(::vertexcost::typed::Lend::next(&mut __fields)?));
         quote!(let #ident = #view;)
     });
     let launch = input.launch.iter().map(|launch| &launch.0);

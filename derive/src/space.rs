@@ -150,7 +150,7 @@ impl<'a> Space<'a> {
                 _ => view_type.to_token_stream(),
             };
             let view =
-                quote!(<#view_type as ::vertexcost::typed::View>::lend(__draft.field(#name)?)?);
+                quote!(<#view_type as ::vertexcost::typed::Lend>::lend(__draft.field(#name)?)?);
             let view = present(&options.when, view);
             quote!(let #ident = #view;)
         });

@@ -10,7 +10,6 @@ use vertexcost::{Count, MachineKind, Registry, Result, Target};
 
 /// The side of each array, and the elements that a vector unit takes in a cycle.
 const SIDE: u64 = 128;
-const DRAM_BYTES_PER_CYCLE: u64 = 512;
 
 struct Npu;
 
@@ -32,10 +31,8 @@ impl Lowering for Npu {
             }
             _ => return Err(layer.refusal()),
         };
-        // Transfers overlap the work, so only what they take beyond it counts.
         let bytes = Count::new(layer.bytes_read()) + layer.bytes_written();
-        let waiting = bytes.div_ceil(DRAM_BYTES_PER_CYCLE).saturating_sub(step.cycles());
-        Ok(Plan::new().step(step).step(context.step("DRAM").exchange(bytes, waiting, 0)?))
+        Ok(Plan::new().overlap([step, context.step("DRAM").off_chip(bytes)?]))
     }
 
     fn accepts(&self, target: &Target) -> bool {
@@ -70,12 +67,12 @@ fn on_arrays(product: MatMul, cores: u64, context: &Context) -> Result<Step> {
 }
 
 fn registry() -> Result<Registry> {
-    let figures = [("clock_mhz", 1000), ("tiles", 4), ("workers", 1), ("memory_bytes", 1 << 30)];
-    let npu = Target::new("npu", MachineKind::Tiles, figures)?;
+    let cores = [("clock_mhz", 1000), ("tiles", 4), ("workers", 1), ("memory_bytes", 1 << 24)];
+    let npu = Target::new("npu", MachineKind::Tiles, cores)?
+        .with("off_chip_bytes", 16e9)?
+        .with("off_chip_bytes_per_cycle", 512)?;
     let mut registry = vertexcost_estimators::registry();
-    // A target that a model names is one that `--target` finds.
-    let array = registry.get("systolic::Product<WS,half>")?.with_targets([npu]);
-    registry.add_model(array).add_lowering(Npu);
+    registry.add_target(npu).add_lowering(Npu);
     Ok(registry)
 }
 
@@ -92,5 +89,24 @@ fn a_product_takes_its_folds_on_each_core() -> Result<()> {
     let profile = network.profile(&registry, &registry.target("npu")?, &Default::default())?;
     // Each core holds 16 blocks of the output in turn, and streams 4,096 terms through each.
     assert_eq!(profile.cycles(), 16 * (4096 + 2 * SIDE - 2) - 1);
+    Ok(())
+}
+
+#[test]
+fn one_row_waits_for_its_weights() -> Result<()> {
+    use vertexcost::ElementType::Half;
+    let (registry, mut network) = (registry()?, vertexcost::network::Network::new("decode"));
+    let (x, weights) = (network.input(Half, [1, 8192])?, network.weight(Half, [8192, 8192])?);
+    network.matmul("product", x, weights)?;
+    let slow = registry.target("npu")?.with("off_chip_bytes_per_cycle", 64)?;
+    let profile = network.profile(&registry, &slow, &Default::default())?;
+    assert_eq!(profile.cycles(), 2 * (8192 * 8192 + 2 * 8192) / 64);
+    assert_eq!(profile.layers()[0].bound(), "off_chip");
+    assert_eq!(profile.program().bound(), vertexcost::graph::Bottleneck::OffChip);
+    // The 134 MB of weights would not fit in the cores.
+    assert_eq!(profile.peak_memory().fits(), Some(true));
+    let small = slow.with("off_chip_bytes", 1e8)?;
+    let profile = network.profile(&registry, &small, &Default::default())?;
+    assert_eq!(profile.peak_memory().fits(), Some(false));
     Ok(())
 }

@@ -20,6 +20,7 @@ pages! {
     networks: "guides/networks.md",
     ipu_networks: "models/ipu-networks.md",
     occupancy: "models/occupancy.md",
+    own_chip: "guides/own-chip.md",
     poplibs: "reference/poplibs.md",
     sources: "guides/sources.md",
     stack: "models/stack.md",

@@ -2,7 +2,42 @@
 //! multiplies each segment, and one more sums each row's partial results.
 
 use vertexcost::graph::{Graph, Mapping, exchange_cycles, tile_cycles};
-use vertexcost::{Codelet, Cost, CostModel, ElementType, Kind, Result, Target, Vertex};
+use vertexcost::prelude::*;
+use vertexcost::{CostModel, Kind};
+
+#[derive(Fields)]
+struct Dot<'v> {
+    #[field("Input<Vector<float>>")]
+    a: Vector<'v>,
+    #[field("Input<Vector<float>>")]
+    b: Vector<'v>,
+    #[field("Output<float>")]
+    out: Scalar<'v>,
+}
+
+impl Costed for Dot<'_> {
+    fn cost(&self, _: &Target) -> Result<Cost> {
+        Ok(in_pairs(self.a.size()).flops(2 * self.a.size()))
+    }
+}
+
+#[derive(Fields)]
+struct Sum<'v> {
+    #[field("Input<Vector<float>>")]
+    a: Vector<'v>,
+    #[field("Output<float>")]
+    out: Scalar<'v>,
+}
+
+impl Costed for Sum<'_> {
+    fn cost(&self, _: &Target) -> Result<Cost> {
+        Ok(in_pairs(self.a.size()).flops(self.a.size()))
+    }
+}
+
+fn in_pairs(elements: Count) -> Cost {
+    Cost::new().term("setup", 5).term("pairs", elements.div_ceil(2))
+}
 
 pub(crate) struct MatVec {
     rows: u64,
@@ -20,22 +55,7 @@ impl MatVec {
             .with("sync_cycles", 0)?
             .with("exchange_overhead_cycles", 0)?
             .with("pair_sharing", 0)?;
-        let model = |name, fields: &[&str], flops_per_element: u64| {
-            let codelet = Codelet::new(name, Kind::Worker, fields)?;
-            let [a] = codelet.field_ids(["a"])?;
-            Ok::<_, vertexcost::Error>(CostModel::new(
-                codelet,
-                move |vertex: &Vertex, _: &Target| {
-                    let n = vertex.field(a)?.size();
-                    Ok(Cost::new()
-                        .term("setup", 5)
-                        .term("pairs", n.div_ceil(2))
-                        .flops(flops_per_element * n))
-                },
-            ))
-        };
-        let (a, b, out) = ("Input<Vector<float>> a", "Input<Vector<float>> b", "Output<float> out");
-        let (dot, sum) = (model("Dot", &[a, b, out], 2)?, model("Sum", &[a, out], 1)?);
+        let (dot, sum) = (Dot::model()?, Sum::model()?);
         Ok(Self { rows, columns, tiles: target.tile_machine()?.tiles(), target, dot, sum })
     }
 

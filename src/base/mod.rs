@@ -11,6 +11,7 @@ pub(crate) mod input;
 #[cfg(any(feature = "binary", feature = "files", feature = "source"))]
 pub(crate) mod ledger;
 pub(crate) mod number;
+pub(crate) mod parallel;
 pub(crate) mod progress;
 pub(crate) mod record;
 pub(crate) mod spelling;

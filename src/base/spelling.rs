@@ -1,5 +1,26 @@
 //! Types that files and people write as one string.
 
+use std::cell::Cell;
+
+use super::error::Error;
+
+thread_local! {
+    /// Serde takes only an error's text, so the rest of it waits here for the reader of files.
+    static REFUSAL: Cell<Option<Error>> = const { Cell::new(None) };
+}
+
+/// Refuses a word while deserializing, without losing the error's kind and suggestion.
+pub(crate) fn refusal<E: serde::de::Error>(error: Error) -> E {
+    let text = error.to_string();
+    REFUSAL.set(Some(error));
+    E::custom(text)
+}
+
+#[cfg(feature = "files")]
+pub(crate) fn take_refusal() -> Option<Error> {
+    REFUSAL.take()
+}
+
 /// Serializes a type as its `Display` text and loads it through `FromStr`, which checks it.
 macro_rules! serde_as_text {
     ($type:ty) => {
@@ -11,7 +32,7 @@ macro_rules! serde_as_text {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+                String::deserialize(input)?.parse().map_err($crate::base::spelling::refusal)
             }
         }
     };

@@ -16,6 +16,7 @@ mod codelets;
 mod completions;
 mod diff;
 mod estimate;
+mod help;
 mod inspect;
 mod kernel_code;
 mod launch;
@@ -35,7 +36,7 @@ mod work;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::output::{Format, Outcome, Output};
 use crate::base::ledger;
@@ -115,8 +116,15 @@ impl Command {
 }
 
 /// Runs the command in the process's arguments, with the models of `registry`.
+///
+/// ```no_run
+/// let registry = vertexcost::Registry::new(); // add your models here
+/// let status = vertexcost::cli::run(&registry); // return this from `main`
+/// ```
 pub fn run(registry: &Registry) -> ExitCode {
-    let Arguments { json, csv, command } = Arguments::parse();
+    let matches = help::grouped(Arguments::command()).get_matches();
+    let Arguments { json, csv, command } =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let mut output =
         Output::new(csv.map_or(if json { Format::Json } else { Format::Text }, Format::Csv));
     ledger::during(|| {

@@ -16,7 +16,8 @@ type Instances = LazyLock<Vec<Vec<String>>, Box<dyn FnOnce() -> Vec<Vec<String>>
 /// Codelets that differ only in their template arguments.
 ///
 /// A [`Registry`](crate::Registry) calls the factory once for each name, so the arguments are
-/// parsed and the fields resolved once, not for each estimate.
+/// parsed and the fields resolved once, not for each estimate. A [typed](crate::Fields) struct makes
+/// its own family; write the factory yourself only if the fields are not known until run time.
 ///
 /// ```
 /// use vertexcost::{Codelet, Cost, CostModel, ElementType, Family, Kind, Registry, Target, Vertex};

@@ -200,18 +200,38 @@ impl Registry {
         self.families().filter(has_all).collect()
     }
 
-    /// A preset, or else a target that one of the models was written for.
+    /// Adds a target that [`Registry::target`], and so `--target` and files, find by its name.
+    ///
+    /// ```
+    /// use vertexcost::{MachineKind, Registry, Target};
+    ///
+    /// let figures = [("clock_mhz", 1000), ("tiles", 4), ("workers", 1), ("memory_bytes", 1 << 24)];
+    /// let mut registry = Registry::new();
+    /// registry.add_target(Target::new("npu", MachineKind::Tiles, figures)?);
+    /// assert_eq!(registry.target("npu")?.clock_mhz(), 1000.0);
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
+    pub fn add_target(&mut self, target: Target) -> &mut Self {
+        self.attach(target)
+    }
+
+    /// A target that was added, or else a preset, or else one that a model was written for.
     ///
     /// # Errors
     /// If none has the name.
     pub fn target(&self, name: &str) -> Result<Target> {
+        let is_meant = |target: &&Target| target.name().eq_ignore_ascii_case(name.trim());
+        if let Some(added) = self.attached().find(is_meant) {
+            return Ok(added.clone());
+        }
         Target::preset(name).or_else(|unknown| {
             let firsts = self.families().filter_map(|family| family.codelet_names().next());
             let own: Vec<_> = firsts
                 .flat_map(|first| self.get(&first))
                 .flat_map(|model| model.targets().to_vec())
+                .chain(self.attached().cloned())
                 .collect();
-            let found = own.iter().find(|target| target.name().eq_ignore_ascii_case(name.trim()));
+            let found = own.iter().find(is_meant);
             found.cloned().ok_or_else(|| match nearest(name, own.iter().map(Target::name)) {
                 Some(near) if unknown.suggestion().is_none() => {
                     Error::unknown("target", name, [near])

@@ -14,6 +14,14 @@ use crate::base::number::{Number, visit_numbers};
 ///
 /// It converts from numbers, arrays, slices and vectors, and reads and prints as `7`,
 /// `[96 7 512]` (commas may separate the items too) or `64x128`.
+///
+/// ```
+/// use vertexcost::Setting;
+///
+/// assert_eq!("64x128".parse::<Setting>()?, Setting::equal_rows(64, 128));
+/// assert_eq!(Setting::from([96, 7, 512]).to_string(), "[96 7 512]");
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting(pub(crate) Form);
 

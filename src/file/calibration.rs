@@ -9,6 +9,12 @@ use crate::cost::{Calibration, CalibrationTable};
 
 /// Reads a calibration file.
 ///
+/// ```
+/// let calibration = vertexcost::file::read_calibration("tests/stored/calibration-1.toml")?;
+/// assert_eq!(calibration.scale("Roofline", "compute"), Some(2.25));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
 /// # Errors
 /// If it cannot be read, or is no calibration.
 pub fn read_calibration(path: impl AsRef<Path>) -> Result<Calibration> {
@@ -31,6 +37,16 @@ pub fn parse_calibration(text: &str, name: &str) -> Result<Calibration> {
 }
 
 /// Writes a calibration as TOML, whole or not at all.
+///
+/// ```
+/// use vertexcost::file::{parse_calibration, read_calibration, write_calibration};
+///
+/// let text = "format = 1\ntarget = 'ipu-mk2'\n[codelets.Zero]\noverhead = 81.5";
+/// let (calibration, folder) = (parse_calibration(text, "zero.toml")?, tempfile::tempdir()?);
+/// write_calibration(folder.path().join("zero.toml"), &calibration)?;
+/// assert_eq!(read_calibration(folder.path().join("zero.toml"))?, calibration);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
 /// If the file cannot be written.

@@ -3,6 +3,7 @@
 //! A path of `-` is standard input. Every error names the file and, where it can, the line.
 
 mod calibration;
+mod diagnosis;
 mod document;
 mod graph;
 mod kernel_code;

@@ -12,6 +12,15 @@ use crate::gate::{Basis, Content, Points, SavedResult, WrittenPoint};
 
 /// Reads a file that holds what `estimate`, `sweep`, `batch` or `inspect` printed with `--json`.
 ///
+/// ```
+/// use vertexcost::file::read_result;
+///
+/// let baseline = "tests/stored/estimate-1.json";
+/// let diff = vertexcost::gate::Diff::new(read_result(baseline)?, read_result(baseline)?)?;
+/// assert_eq!(diff.total().change_percent(), Some(0.0));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
 /// # Errors
 /// If it cannot be read, or holds anything else.
 pub fn read_result(path: impl AsRef<Path>) -> Result<SavedResult> {

@@ -15,7 +15,8 @@ use crate::base::number::Number;
 use crate::base::record::FORMAT;
 use crate::cost::Setting;
 use crate::model::{
-    FieldData, FieldDeclaration, FieldTable, Kind, Launch, LaunchMode, OneOrMany, Resources, Work,
+    Dimensions, FieldData, FieldDeclaration, FieldTable, Kind, Launch, LaunchMode, LaunchTable,
+    OneOrMany, Resources, Work, WorkTable,
 };
 use crate::study::SampleRecord;
 use crate::target::{ElementType, ListLayout, MachineKind, Target, TargetTable, VectorLayout};
@@ -86,9 +87,11 @@ schemas! {
     type Step = |all| either([all.subschema_for::<String>(), all.subschema_for::<Vec<Step>>(), all.subschema_for::<StepTable>()]);
     type TargetTable = |all| either([words(Target::preset_names()), all.subschema_for::<String>(), all.subschema_for::<Machine>()]);
     type Machine = |all| machine(all);
-    type Resources = |all| table(Resources::keys(all), &[]);
-    type Launch = |_| launch();
-    type Work = |all| work(all);
+    type Resources = |all| table(Resources::keys(all));
+    type LaunchMode = |_| words(LaunchMode::ALL);
+    type Dimensions = |all| either([all.subschema_for::<u64>(), json_schema!({"type": "array", "items": all.subschema_for::<u64>(), "minItems": 1, "maxItems": 3})]);
+    type Launch = |all| LaunchTable::json_schema(all);
+    type Work = |all| WorkTable::json_schema(all);
 }
 
 fn either<const N: usize>(forms: [Schema; N]) -> Schema {
@@ -99,52 +102,14 @@ fn words(words: impl IntoIterator<Item = impl ToString>) -> Schema {
     json_schema!({"enum": words.into_iter().map(|word| word.to_string()).collect::<Vec<_>>()})
 }
 
-fn whole() -> Schema {
-    json_schema!({"type": "integer", "minimum": 0})
-}
-
 /// A table of these keys, each with its meaning, and no others.
-fn table<'a>(
-    keys: impl IntoIterator<Item = (&'a str, &'a str, Schema)>,
-    required: &[&str],
-) -> Schema {
+fn table<'a>(keys: impl IntoIterator<Item = (&'a str, &'a str, Schema)>) -> Schema {
     let described = keys.into_iter().map(|(key, meaning, mut schema)| {
         schema.insert("description".into(), meaning.trim().into());
         (key.to_owned(), schema.to_value())
     });
     let properties: Map<String, Value> = described.collect();
-    json_schema!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-}
-
-fn launch() -> Schema {
-    let list = json_schema!({"type": "array", "items": whole(), "minItems": 1, "maxItems": 3});
-    let dimensions = either([whole(), list]);
-    let keys = [
-        ("grid", "Blocks in x, y and z.", dimensions.clone()),
-        ("block", "Threads of a block in x, y and z.", dimensions),
-        ("dynamic_shared", "Bytes of dynamic shared memory for each block.", whole()),
-        ("mode", "How the host hands the launch to the GPU.", words(LaunchMode::ALL)),
-        ("working_set", "Bytes touched between two uses of the launch's data.", whole()),
-    ];
-    table(keys, &["grid", "block"])
-}
-
-fn work(all: &mut SchemaGenerator) -> Schema {
-    let keys = [
-        ("bytes", "Bytes read and written, each counted once.", whole()),
-        ("flops", "Floating-point operations.", whole()),
-        ("type", "The type of the data and the arithmetic.", all.subschema_for::<ElementType>()),
-        ("matrix_type", "The inputs of the matrix units.", all.subschema_for::<ElementType>()),
-        (
-            "register_tiled",
-            "Whether successive multiply-adds share an operand.",
-            all.subschema_for::<bool>(),
-        ),
-    ];
-    let counts = Work::COUNTS.iter().map(|&(key, meaning)| (key, meaning, whole()));
-    let mean = || json_schema!({"type": "number", "minimum": 0});
-    let means = Work::MEANS.iter().map(|&(key, meaning)| (key, meaning, mean()));
-    table(keys.into_iter().chain(counts).chain(means), &["bytes"])
+    json_schema!({"type": "object", "properties": properties, "additionalProperties": false})
 }
 
 fn machine(all: &mut SchemaGenerator) -> Schema {
@@ -158,7 +123,7 @@ fn machine(all: &mut SchemaGenerator) -> Schema {
         target.parameters().map(move |(name, _)| (name, meaning(name), amount()))
     });
     let known: Vec<_> = known.collect();
-    let mut parameters = table(known.clone(), &[]);
+    let mut parameters = table(known.clone());
     parameters.insert("additionalProperties".into(), amount().into());
 
     let figures = targets.iter().flat_map(Target::figures).map(|(figure, _)| {
@@ -186,5 +151,5 @@ fn machine(all: &mut SchemaGenerator) -> Schema {
         ("list_layouts", "The list layouts that it supports.", list(words(ListLayout::ALL))),
         ("parameters", "Named figures for estimators to read.", parameters),
     ];
-    table(keys.into_iter().chain(figures).chain(known), &[])
+    table(keys.into_iter().chain(figures).chain(known))
 }

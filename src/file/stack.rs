@@ -13,6 +13,12 @@ use crate::stack::{Annotations, CallGraph, is_side_file};
 
 /// Reads objects, archives, programs and `.su` and `.ci` files as one program.
 ///
+/// ```
+/// let graph = vertexcost::file::read_call_graph(["tests/fixtures/stack/pair.elf"])?;
+/// assert_eq!(graph.bound("left")?.bytes(), Some(316));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
 /// # Errors
 /// If a file cannot be read or has more than 2 GiB, or as [`CallGraph::from_files`].
 pub fn read_call_graph(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<CallGraph> {
@@ -51,7 +57,7 @@ struct AnnotationFile {
     workers: Vec<String>,
 }
 
-/// Reads stack annotations from TOML or JSON.
+/// Reads stack annotations from TOML or JSON. [`parse_annotations`] has an example.
 ///
 /// # Errors
 /// If the file does not hold annotations.
@@ -60,6 +66,12 @@ pub fn read_annotations(path: impl AsRef<Path>) -> Result<Annotations> {
 }
 
 /// As [`read_annotations`], from text; errors call it `name`.
+///
+/// ```
+/// let annotations = vertexcost::file::parse_annotations("format = 1\nusage.memcpy = 64", "stack.toml")?;
+/// assert_eq!(annotations, vertexcost::stack::Annotations::new().total_usage("memcpy", 64));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 ///
 /// # Errors
 /// If the text does not hold annotations.

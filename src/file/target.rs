@@ -11,6 +11,12 @@ use crate::target::{Target, TargetTable};
 ///
 /// A file that neither names its machine nor adjusts a preset takes the file's name.
 ///
+/// ```
+/// let chip = vertexcost::file::read_target("examples/mesh64.toml")?;
+/// assert_eq!(chip.tile_machine()?.tiles(), 64);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
 /// # Errors
 /// If there is neither, or the file does not describe a machine.
 pub fn read_target(name_or_path: impl AsRef<Path>) -> Result<Target> {

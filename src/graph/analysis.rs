@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::costed::CostedStep;
+use super::phases::{too_long, whole_program};
 use super::quota::Effort;
-use super::walk::{Part, Phase, Walk, too_long, whole_program};
+use super::walk::{Part, Walk};
 use super::{
     Bottleneck, ComputeSet, Graph, MemoryProfile, Profile, Program, StepProfile, TileAverages,
     rules,
@@ -36,24 +37,8 @@ impl Graph {
         let link_bytes = self.link_bytes(&steps);
         let mut steps: Vec<_> = steps.into_iter().map(|step| step.profile).collect();
 
-        let (compute, control) = (phases.of(Phase::Compute)?, phases.of(Phase::Control)?);
-        let (ports, links) = (phases.of(Phase::Ports)?, phases.of(Phase::Links)?);
-        let (sync, host) = (phases.of(Phase::Sync)?, phases.of(Phase::Host)?);
-        let off_chip = phases.of(Phase::OffChip)?;
-        let times = [
-            (Bottleneck::OffChip, off_chip),
-            (Bottleneck::Host, host),
-            (
-                if links > ports + sync { Bottleneck::Links } else { Bottleneck::Exchange },
-                ports + links + sync,
-            ),
-            (Bottleneck::Compute, compute + control),
-        ];
-        let sum = |part: fn(&StepProfile) -> u64| {
-            whole_program(steps.iter().map(|step| Count::new(step.runs) * part(step)).sum())
-        };
-        let (in_turn, slowest) = (sum(StepProfile::cycles)?, sum(StepProfile::compute_cycles)?);
-
+        let slowest = steps.iter().map(|step| Count::new(step.runs) * step.compute_cycles);
+        let slowest = whole_program(slowest.sum())?;
         let tiles = self.tiles() as f64;
         let mean = |part: &dyn Fn(&StepProfile) -> f64| {
             steps.iter().fold(0.0, |sum, step| sum + step.runs as f64 * part(step)) / tiles
@@ -66,7 +51,7 @@ impl Graph {
             }),
         };
         let flops = steps.iter().map(|step| u128::from(step.runs) * u128::from(step.flops));
-        Ok(Profile {
+        let mut profile = Profile {
             format: FORMAT,
             target: self.target.name().to_owned(),
             machine: Some(self.target.clone()),
@@ -75,20 +60,17 @@ impl Graph {
             tiles: self.tiles(),
             cycles,
             unit: Unit::ClockCycles,
-            time_us: cycles as f64 / self.target.clock_mhz(),
+            time_us: 0.0,
             flops: flops.into_iter().try_fold(0, u128::checked_add).ok_or_else(too_long)?,
-            compute_cycles: compute,
-            exchange_cycles: ports + links,
-            link_cycles: links,
-            off_chip_cycles: off_chip,
-            sync_cycles: sync,
-            host_cycles: host,
-            control_cycles: control,
-            hidden_cycles: (in_turn + control).saturating_sub(cycles),
-            bound: times
-                .into_iter()
-                .max_by_key(|&(_, cycles)| cycles)
-                .map_or(Bottleneck::Compute, |most| most.0),
+            compute_cycles: 0,
+            exchange_cycles: 0,
+            link_cycles: 0,
+            off_chip_cycles: 0,
+            sync_cycles: 0,
+            host_cycles: 0,
+            control_cycles: 0,
+            hidden_cycles: 0,
+            bound: Bottleneck::Compute,
             balance: if slowest > 0 { tile_averages.compute / slowest as f64 } else { 1.0 },
             peak_flops_percent: (self.tile_cycles_at_peak(&steps).filter(|_| cycles > 0))
                 .map(|at_peak| 100.0 * at_peak / tiles / cycles as f64),
@@ -100,7 +82,9 @@ impl Graph {
             link_bytes,
             transfers: steps.split_off(self.compute_sets.len()),
             compute_sets: steps,
-        })
+        };
+        phases.fill(&mut profile, self.target.clock_mhz())?;
+        Ok(profile)
     }
 
     fn link_bytes(&self, steps: &[CostedStep]) -> Vec<u64> {

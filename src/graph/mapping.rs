@@ -9,6 +9,18 @@ use super::ranges::{Piece, Ranges};
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// Which tile holds each element of a variable. A GPU or CPU counts as one tile.
+///
+/// ```
+/// use vertexcost::graph::{Graph, Mapping};
+/// use vertexcost::{ElementType, Target};
+///
+/// let mut graph = Graph::new(&Target::preset("ipu-mk2")?);
+/// graph.add_variable("spread", ElementType::Float, 1_472_000, Mapping::linear())?;
+/// let halves = Mapping::ranges([(0, 0..500), (1, 500..1000)]);
+/// graph.add_variable("halved", ElementType::Float, 1000, halves)?;
+/// assert!(graph.add_variable("gap", ElementType::Float, 1000, Mapping::ranges([(0, 0..500)])).is_err());
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mapping(Rule);
 

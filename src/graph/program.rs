@@ -11,6 +11,20 @@ const MOST_STAGES: usize = 64;
 ///
 /// A static model cannot see data, so you state which way each branch goes and how often each
 /// loop runs.
+///
+/// ```
+/// use vertexcost::graph::{Graph, Mapping, Program};
+/// use vertexcost::{ElementType, Target};
+///
+/// let mut graph = Graph::new(&Target::preset("ipu-mk2")?);
+/// let a = graph.add_variable("a", ElementType::Float, 4096, Mapping::tile(0))?;
+/// let b = graph.add_variable("b", ElementType::Float, 4096, Mapping::tile(700))?;
+/// graph.set_program(Program::copy(a, b))?;
+/// let once = graph.profile()?.cycles();
+/// graph.set_program(Program::repeat(10, Program::copy(a, b)))?;
+/// assert_eq!(graph.profile()?.cycles(), 10 * once);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(super) node: Node,

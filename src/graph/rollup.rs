@@ -75,7 +75,7 @@ impl TileTime {
 }
 
 /// Rounds up a figure that a target's parameters gave.
-pub(super) fn whole_cycles(cycles: f64) -> Count {
+pub(crate) fn whole_cycles(cycles: f64) -> Count {
     Count::new(cycles.ceil() as u64)
 }
 

@@ -61,12 +61,30 @@ impl Overlap {
 impl Timeline {
     /// Adds `times` runs of a step that takes `cycles`.
     pub(crate) fn push_runs(&mut self, step: usize, times: u64, cycles: u64) {
-        let body = Self { events: vec![(Event::Step(step), cycles)] };
+        self.push_repeat(Self { events: vec![(Event::Step(step), cycles)] }, times);
+    }
+
+    pub(crate) fn push_repeat(&mut self, body: Self, times: u64) {
         if times == 1 {
             return self.events.extend(body.events);
         }
+        let cycles = body.cycles();
         let runs = Loop { times, condition: Self::default(), body };
         self.events.push((Event::Loop(Box::new(runs)), times.saturating_mul(cycles)));
+    }
+
+    /// Adds lanes that start together, and take `cycles`.
+    pub(crate) fn push_overlap(&mut self, lanes: Vec<Self>, cycles: u64) {
+        let beats = vec![Beat { lanes: 0..lanes.len(), times: 1, cycles }];
+        let overlap = Overlap { items: None, lanes, beats, copies: Vec::new() };
+        self.events.push((Event::Overlap(Box::new(overlap)), cycles));
+    }
+
+    /// Adds the events of `other`, whose steps now have other positions.
+    pub(crate) fn append(&mut self, other: &Self, position: &dyn Fn(usize) -> usize) {
+        let start = self.events.len();
+        self.events.extend(other.events.iter().cloned());
+        renumber(&mut self.events[start..], position);
     }
 
     pub(crate) fn cycles(&self) -> u64 {
@@ -97,5 +115,20 @@ impl Timeline {
             Event::Overlap(it) => it.lanes.iter().map(Self::width).sum(),
         };
         self.events.iter().map(width).fold(1, usize::max)
+    }
+}
+
+fn renumber(events: &mut [(Event, u64)], position: &dyn Fn(usize) -> usize) {
+    for (event, _) in events {
+        let inner = match event {
+            Event::Step(step) => {
+                *step = position(*step);
+                continue;
+            }
+            Event::Decide => continue,
+            Event::Loop(it) => vec![&mut it.condition, &mut it.body],
+            Event::Overlap(it) => it.lanes.iter_mut().collect(),
+        };
+        inner.into_iter().for_each(|timeline| renumber(&mut timeline.events, position));
     }
 }

@@ -171,7 +171,7 @@ fn cut(view: &Layout, owners: &Owners, effort: &Effort) -> Result<Option<(usize,
 }
 
 /// The cycles to move `bits` at the rate in a parameter.
-fn cycles_at(target: &Target, parameter: &str, bits: u128) -> Result<u64> {
+pub(crate) fn cycles_at(target: &Target, parameter: &str, bits: u128) -> Result<u64> {
     match target.parameter(parameter) {
         Ok(rate) if rate > 0.0 => whole_cycles(bits as f64 / 8.0 / rate).get(),
         _ => Err(Error::new(

@@ -4,58 +4,15 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::costed::CostedStep;
+use super::phases::{Phase, Phases, whole_program};
 use super::program::{Node, Transfer};
 use super::quota::{Effort, Quota};
 use super::rollup::whole_cycles;
 use super::timeline::{Beat, Event, Loop, Overlap, Timeline};
 use super::traffic::{Resource, busiest, summed};
-use super::{Graph, Program, StepProfile, overlap};
+use super::{Graph, Program, overlap};
 use crate::base::count::Count;
-use crate::base::error::{Error, ErrorKind, Result};
-
-/// What a cycle of the program is spent on.
-#[derive(Clone, Copy)]
-pub(super) enum Phase {
-    Compute,
-    /// An exchange that a tile's port binds, and the overhead of any.
-    Ports,
-    Links,
-    OffChip,
-    Sync,
-    Host,
-    Control,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Phases([Count; 7]);
-
-impl Phases {
-    fn only(phase: Phase, cycles: Count) -> Self {
-        let mut phases = Self::default();
-        phases.0[phase as usize] = cycles;
-        phases
-    }
-
-    fn of_step(step: &StepProfile) -> Self {
-        let ports = step.exchange_cycles - step.link_cycles;
-        let (links, off_chip) = (step.link_cycles, step.off_chip_cycles);
-        let all =
-            [step.compute_cycles, ports, links, off_chip, step.sync_cycles, step.host_cycles, 0];
-        Self(all.map(Count::new))
-    }
-
-    fn add(&mut self, other: &Self, times: impl Into<Count> + Copy) {
-        self.0.iter_mut().zip(other.0).for_each(|(sum, cycles)| *sum += cycles * times);
-    }
-
-    pub(super) fn of(&self, phase: Phase) -> Result<u64> {
-        whole_program(self.0[phase as usize])
-    }
-
-    pub(super) fn cycles(&self) -> Result<u64> {
-        whole_program(self.0.into_iter().sum())
-    }
-}
+use crate::base::error::Result;
 
 /// One run of a part of the program.
 #[derive(Default)]
@@ -254,15 +211,4 @@ fn schedule(items: u64, stages: usize) -> Vec<(Range<usize>, u64)> {
     let full = (stages - at_most(stages)..stages, items - at_most(stages) as u64 + 1);
     let drain = (1..at_most(stages)).rev().map(|left| (stages - left..stages, 1));
     fill.chain([full]).chain(drain).collect()
-}
-
-pub(super) fn whole_program(count: Count) -> Result<u64> {
-    count.get().map_err(|_| too_long())
-}
-
-pub(super) fn too_long() -> Error {
-    Error::new(
-        ErrorKind::Arithmetic,
-        "the program's total overflows 2^63 - 1; repeat it less often",
-    )
 }

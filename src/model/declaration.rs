@@ -9,6 +9,13 @@ use crate::base::spelling::{is_identifier, serde_as_text};
 use crate::target::ElementType;
 
 /// A field's type and name, written as in C++: `Input<Vector<float>> a`.
+///
+/// ```
+/// let field: vertexcost::FieldDeclaration = "Input<Vector<float>> weights".parse()?;
+/// assert_eq!(field.name(), "weights");
+/// assert_eq!(field.field_type().element_type(), vertexcost::ElementType::Float);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FieldDeclaration {
     name: Box<str>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::base::count::Count;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::number::Whole;
+use crate::base::number::{Whole, exact};
 use crate::base::spelling::spelled_enum;
 
 spelled_enum! {
@@ -33,18 +33,45 @@ spelled_enum! {
 /// assert_eq!(launch.block_threads(), 256);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "LaunchTable")]
 pub struct Launch {
-    #[serde(deserialize_with = "dimensions")]
     grid: [u64; 3],
-    #[serde(deserialize_with = "dimensions")]
     block: [u64; 3],
-    #[serde(default, deserialize_with = "crate::base::number::exact")]
     dynamic_shared: u64,
+    mode: LaunchMode,
+    #[serde(skip_serializing_if = "num_traits::Zero::is_zero")]
+    working_set: u64,
+}
+
+/// The shape of one kernel launch.
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, expecting = "a table with `grid` and `block`")]
+pub(crate) struct LaunchTable {
+    /// Blocks in x, y and z.
+    grid: Dimensions,
+    /// Threads of a block in x, y and z.
+    block: Dimensions,
+    /// Bytes of dynamic shared memory for each block.
+    #[serde(default, deserialize_with = "exact")]
+    dynamic_shared: u64,
+    /// How the host hands the launch to the GPU.
     #[serde(default)]
     mode: LaunchMode,
-    #[serde(default, skip_serializing_if = "num_traits::Zero::is_zero")]
+    /// Bytes touched between two uses of the launch's data.
+    #[serde(default, deserialize_with = "exact")]
     working_set: u64,
+}
+
+/// One number, or a list of one to three.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Dimensions(#[serde(deserialize_with = "dimensions")] [u64; 3]);
+
+impl From<LaunchTable> for Launch {
+    fn from(LaunchTable { grid, block, dynamic_shared, mode, working_set }: LaunchTable) -> Self {
+        Self { grid: grid.0, block: block.0, dynamic_shared, mode, working_set }
+    }
 }
 
 impl Launch {

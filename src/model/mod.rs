@@ -25,10 +25,14 @@ pub(crate) use description::{CodeletTable, FieldData, OneOrMany};
 pub use draft::Draft;
 pub use field::{Field, Row};
 pub use field_type::{Direction, FieldType};
+#[cfg(feature = "cli")]
+pub(crate) use launch::{Dimensions, LaunchTable};
 pub use launch::{Launch, LaunchMode};
 pub(crate) use name::TemplateName;
 pub use resources::Resources;
 pub use values::Values;
 pub use vertex::Vertex;
-pub use view::{Jagged, RowValues, Scalar, Vector, View, require};
+pub use view::{Jagged, Lend, RowValues, Scalar, Vector, require};
+#[cfg(feature = "cli")]
+pub(crate) use work::WorkTable;
 pub use work::{Mean, Work};

@@ -12,8 +12,8 @@ use crate::base::number::Number;
 use crate::target::{ElementType, Target};
 
 /// A type that a struct of [`Fields`](crate::Fields) can lend a field as. The
-/// [module](crate::typed) lists them.
-pub trait View<'v>: Sized + sealed::Sealed {
+/// [guide](crate::manual::guides::typed_fields) lists them.
+pub trait Lend<'v>: Sized + sealed::Sealed {
     /// Views `field`.
     ///
     /// # Errors
@@ -23,7 +23,7 @@ pub trait View<'v>: Sized + sealed::Sealed {
     /// Views the next of a vertex's [fields](crate::Vertex::fields).
     ///
     /// # Errors
-    /// If there is none, or as [`View::lend`].
+    /// If there is none, or as [`Lend::lend`].
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn next(fields: &mut impl Iterator<Item = Field<'v>>) -> Result<Self> {
         Self::lend(fields.next().ok_or_else(too_few_fields)?)
@@ -48,7 +48,7 @@ macro_rules! views {
     ($($(for<$element:ident>)? type $view:ty = |$field:ident| $lend:expr;)*) => {$(
         impl<'v $(, $element: NumCast)?> sealed::Sealed for $view {}
 
-        impl<'v $(, $element: NumCast)?> View<'v> for $view {
+        impl<'v $(, $element: NumCast)?> Lend<'v> for $view {
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn lend($field: Field<'v>) -> Result<Self> {
                 $lend
@@ -85,6 +85,12 @@ views! {
 
 /// For a [`Costed::check`](crate::Costed::check): blames the field of this name unless `holds`.
 /// Views have a `require` of their own, which knows the name.
+///
+/// ```
+/// let stride = 6;
+/// let refusal = vertexcost::typed::require("stride", stride % 4 == 0, "it must be a multiple of 4");
+/// assert_eq!(refusal.unwrap_err().field(), Some("stride"));
+/// ```
 ///
 /// # Errors
 /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid) if `holds` is false.

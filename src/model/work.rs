@@ -1,6 +1,6 @@
 //! What one GPU launch does, as a time model needs it.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::base::count::Count;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -29,40 +29,64 @@ macro_rules! work {
         /// assert_eq!(saxpy.bytes(), 12_000_000);
         /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-        #[serde(deny_unknown_fields, expecting = "a table with `bytes`, and perhaps `flops`")]
+        #[serde(from = "WorkTable")]
         pub struct Work {
-            #[serde(deserialize_with = "read", serialize_with = "write")]
+            #[serde(serialize_with = "write")]
             bytes: Count,
-            #[serde(default, deserialize_with = "read", serialize_with = "write")]
+            #[serde(serialize_with = "write")]
             flops: Count,
-            #[serde(default = "float", rename = "type")]
+            #[serde(rename = "type")]
             element_type: ElementType,
             $(
-                #[serde(default, deserialize_with = "read", serialize_with = "write")]
-                #[serde(skip_serializing_if = "Option::is_none")]
+                #[serde(serialize_with = "write", skip_serializing_if = "Option::is_none")]
                 $name: Option<Count>,
             )*
             $(
-                #[serde(default, deserialize_with = "read_mean", serialize_with = "write_mean")]
-                #[serde(skip_serializing_if = "Option::is_none")]
+                #[serde(serialize_with = "write_mean", skip_serializing_if = "Option::is_none")]
                 $key: Option<f64>,
             )*
-            #[serde(default, skip_serializing_if = "Option::is_none")]
+            #[serde(skip_serializing_if = "Option::is_none")]
             matrix_type: Option<ElementType>,
-            #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+            #[serde(skip_serializing_if = "std::ops::Not::not")]
             register_tiled: bool,
         }
 
+        /// What one GPU launch does.
+        #[derive(Deserialize)]
+        #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+        #[serde(deny_unknown_fields, expecting = "a table with `bytes`, and perhaps `flops`")]
+        pub(crate) struct WorkTable {
+            /// Bytes read and written, each counted once.
+            bytes: StatedCount,
+            /// Floating-point operations.
+            flops: Option<StatedCount>,
+            /// The type of the data and the arithmetic.
+            #[serde(default = "float", rename = "type")]
+            element_type: ElementType,
+            $($(#[doc = $doc])+ $name: Option<StatedCount>,)*
+            $($(#[doc = $mean_doc])+ $key: Option<StatedMean>,)*
+            /// The type of the matrix units' inputs.
+            matrix_type: Option<ElementType>,
+            /// Whether successive multiply-adds share an operand.
+            #[serde(default)]
+            register_tiled: bool,
+        }
+
+        impl From<WorkTable> for Work {
+            fn from(table: WorkTable) -> Self {
+                Self {
+                    bytes: table.bytes.0,
+                    flops: table.flops.map_or(Count::ZERO, |stated| stated.0),
+                    element_type: table.element_type,
+                    $($name: table.$name.map(|stated| stated.0),)*
+                    $($key: table.$key.map(|stated| stated.0),)*
+                    matrix_type: table.matrix_type,
+                    register_tiled: table.register_tiled,
+                }
+            }
+        }
+
         impl Work {
-            /// The optional counts in files, with their meanings.
-            #[cfg(feature = "cli")]
-            pub(crate) const COUNTS: &[(&str, &str)] = &[$((stringify!($name), concat!($($doc),+))),*];
-
-            /// Those that may be fractions.
-            #[cfg(feature = "cli")]
-            pub(crate) const MEANS: &[(&str, &str)] =
-                &[$((stringify!($key), concat!($($mean_doc),+))),*];
-
             /// A launch that reads and writes this many bytes in all, counting each once.
             #[inline]
             pub fn new(bytes: impl Into<Count>) -> Self {
@@ -158,21 +182,21 @@ work! {
         barriers_per_thread, mean_barriers_per_thread, with_barriers_per_thread;
         /// All instructions of each thread, counted exactly. They then decide the time to issue,
         /// in place of an estimate from the loads, the stores and the other instructions.
-        issued_per_thread, issued_per_thread, with_issued_per_thread;
+        issued_per_thread, mean_issued_per_thread, with_issued_per_thread;
         /// Each thread's integer, logic and comparison instructions.
-        integer_per_thread, integer_per_thread, with_integer_per_thread;
+        integer_per_thread, mean_integer_per_thread, with_integer_per_thread;
         /// Each thread's special functions, such as exponentials and roots, and its conversions.
-        special_per_thread, special_per_thread, with_special_per_thread;
+        special_per_thread, mean_special_per_thread, with_special_per_thread;
         /// Each thread's loads and stores of shared memory.
-        shared_accesses_per_thread, shared_accesses_per_thread, with_shared_accesses_per_thread;
+        shared_accesses_per_thread, mean_shared_accesses_per_thread, with_shared_accesses_per_thread;
         /// Each warp's passes over the banks of shared memory and L1, with its conflicts.
-        wavefronts_per_warp, wavefronts_per_warp, with_wavefronts_per_warp;
+        wavefronts_per_warp, mean_wavefronts_per_warp, with_wavefronts_per_warp;
         /// Each thread's 4-byte loads and stores of local memory, if no other figure has them.
-        spills_per_thread, spills_per_thread, with_spills_per_thread;
+        spills_per_thread, mean_spills_per_thread, with_spills_per_thread;
         /// Cycles that a thread waits for its own results, while other threads may run.
-        wait_cycles_per_thread, wait_cycles_per_thread, with_wait_cycles_per_thread;
+        wait_cycles_per_thread, mean_wait_cycles_per_thread, with_wait_cycles_per_thread;
         /// Cycles for which a block keeps its SM's pipes idle, as a pipeline fills and drains.
-        drain_cycles_per_block, drain_cycles_per_block, with_drain_cycles_per_block;
+        drain_cycles_per_block, mean_drain_cycles_per_block, with_drain_cycles_per_block;
     }
 }
 
@@ -180,6 +204,7 @@ macro_rules! rounded_up {
     ($($name:ident)*) => {
         impl Work {$(
             #[doc = concat!("[`Work::mean_", stringify!($name), "`], rounded up.")]
+            #[deprecated(since = "0.1.1", note = "it may be a fraction; use the method that starts with `mean_`")]
             #[inline]
             pub fn $name(&self) -> Option<Count> {
                 self.$name.map(|mean| num_traits::cast(mean.ceil()).unwrap_or(Count::NOT_A_NUMBER))
@@ -303,13 +328,37 @@ fn float() -> ElementType {
 }
 
 /// People write large counts as `4e9`.
-fn read<'de, D: Deserializer<'de>, T: From<Count>>(deserializer: D) -> Result<T, D::Error> {
-    let number = Number::deserialize(deserializer)?;
-    match number.count() {
-        count if count.is_fault() => Err(de::Error::custom(format_args!(
-            "expected a whole number from 0 to 2^63 - 1, not {number}"
-        ))),
-        count => Ok(count.into()),
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema), schemars(inline, !try_from, with = "u64"))]
+#[serde(try_from = "Number")]
+struct StatedCount(Count);
+
+impl TryFrom<Number> for StatedCount {
+    type Error = String;
+
+    fn try_from(number: Number) -> Result<Self, String> {
+        match number.count() {
+            count if count.is_fault() => {
+                Err(format!("expected a whole number from 0 to 2^63 - 1, not {number}"))
+            }
+            count => Ok(Self(count)),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema), schemars(inline, !try_from, with = "f64", extend("minimum" = 0)))]
+#[serde(try_from = "Number")]
+struct StatedMean(f64);
+
+impl TryFrom<Number> for StatedMean {
+    type Error = String;
+
+    fn try_from(number: Number) -> Result<Self, String> {
+        match MEANS.contains(&number.as_f64()) {
+            true => Ok(Self(number.as_f64())),
+            false => Err(format!("expected a number from 0 to 2^63 - 1, not {number}")),
+        }
     }
 }
 
@@ -319,14 +368,6 @@ fn write<S: Serializer>(
 ) -> Result<S::Ok, S::Error> {
     let count: Option<Count> = (*count).into();
     serializer.serialize_u64(count.unwrap_or_default().get().map_err(serde::ser::Error::custom)?)
-}
-
-fn read_mean<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
-    let number = Number::deserialize(deserializer)?;
-    if MEANS.contains(&number.as_f64()) {
-        return Ok(Some(number.as_f64()));
-    }
-    Err(de::Error::custom(format_args!("expected a number from 0 to 2^63 - 1, not {number}")))
 }
 
 /// A whole number is written without a fraction.

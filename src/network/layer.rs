@@ -10,6 +10,17 @@ use crate::target::ElementType;
 record! {
     /// An operation with the types and shapes of its tensors. It has no name or neighbours, so
     /// equal layers are planned once.
+    ///
+    /// ```
+    /// use vertexcost::ElementType::Half;
+    /// use vertexcost::network::{Layer, MatMul, Operation, Tensor};
+    ///
+    /// let inputs = [Tensor::new(Half, [64, 256])?, Tensor::new(Half, [256, 10])?];
+    /// let product = Operation::MatMul(MatMul::new(1, 64, 10, 256));
+    /// let layer = Layer::new(product, inputs, [Tensor::new(Half, [64, 10])?])?;
+    /// assert_eq!((layer.bytes_read(), layer.bytes_written()), (37_888, 1280));
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
     #[derive(Clone, Debug, PartialEq, Eq, Hash)]
     pub struct Layer {
         /// What it does.

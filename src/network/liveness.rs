@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::plan::tiles_of;
+use super::plan::{Plan, tiles_of};
 use super::planning::Planned;
 use super::schedule::Schedule;
 use crate::base::count::Count;
@@ -25,6 +25,10 @@ record! {
         activation_bytes: u64,
         /// What the layer's plan needs besides.
         temporary_bytes: u64,
+        /// Whether the weights and activations are kept off the chip, as they are once a plan
+        /// transfers to or from there. The capacity is then that memory's.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        off_chip: bool,
         /// On a tile machine, the most on one tile at any layer, with tensors spread evenly.
         tile_bytes: Option<u64>,
         /// What the target has, if it says.
@@ -63,15 +67,17 @@ pub(super) fn memory(
             None => {}
         }
     }
-    let mut peak = PeakMemory { weight_bytes: weights.get()?, ..PeakMemory::default() };
+    let mut steps = plans.iter().flat_map(Planned::plans).flat_map(Plan::steps);
+    let off_chip = steps.any(|step| step.off_chip_cycles() > 0);
+    let mut peak = PeakMemory { weight_bytes: weights.get()?, off_chip, ..PeakMemory::default() };
     let (mut live, mut by_layer, mut tile_bytes) = (Count::ZERO, Vec::new(), Count::ZERO);
     for ((node, planned), [born, dead]) in nodes.iter().zip(plans).zip(changes) {
         live += born;
-        let plans = || planned.moves.iter().chain([&planned.plan]);
-        let temporary_bytes = plans().map(|plan| plan.temporary_bytes).max().unwrap_or(0);
-        let on_tile = plans().map(|plan| plan.tile_temporary_bytes).max().unwrap_or(0);
+        let temporary_bytes = planned.plans().map(|plan| plan.temporary_bytes).max().unwrap_or(0);
+        let on_tile = planned.plans().map(|plan| plan.tile_temporary_bytes).max().unwrap_or(0);
         let bytes = (weights + live + temporary_bytes).get()?;
-        tile_bytes = tile_bytes.max((weights + live).div_ceil(tiles_of(target)) + on_tile);
+        let on_chip = if off_chip { Count::ZERO } else { weights + live };
+        tile_bytes = tile_bytes.max(on_chip.div_ceil(tiles_of(target)) + on_tile);
         if bytes > peak.bytes {
             let (layer, activation_bytes) = (node.name.clone(), live.get()?);
             peak = PeakMemory { layer, bytes, activation_bytes, temporary_bytes, ..peak };
@@ -81,8 +87,12 @@ pub(super) fn memory(
     }
     if let Ok(machine) = target.tile_machine() {
         peak.tile_bytes = Some(tile_bytes.get()?);
-        peak.capacity_bytes = Some((Count::new(machine.memory_bytes()) * machine.tiles()).get()?);
-        peak.fits = Some(tile_bytes <= machine.memory_bytes());
+        let capacity = match off_chip {
+            true => target.parameter("off_chip_bytes")? as u64,
+            false => (Count::new(machine.memory_bytes()) * machine.tiles()).get()?,
+        };
+        peak.capacity_bytes = Some(capacity);
+        peak.fits = Some(tile_bytes <= machine.memory_bytes() && peak.bytes <= capacity);
     } else if let Ok(gpu) = target.gpu() {
         peak.capacity_bytes = gpu.memory_bytes();
         peak.fits = peak.capacity_bytes.map(|capacity| peak.bytes <= capacity);

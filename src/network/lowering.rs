@@ -110,6 +110,17 @@ impl Registry {
 }
 
 /// How a network is run.
+///
+/// ```
+/// use vertexcost::network::{Context, Options};
+/// use vertexcost::{Registry, Target};
+///
+/// let options = Options::new().with_eager(true).with_setting("memory_share", 0.3);
+/// let (registry, target) = (Registry::new(), Target::preset("ipu-mk2")?);
+/// let context = Context::new(&registry, &target, &options);
+/// assert_eq!(context.setting("memory_share")?, Some(0.3));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub(super) is_eager: bool,
@@ -144,7 +155,8 @@ impl Options {
     }
 }
 
-/// What a [`Lowering`] plans with: the target, the estimators and the options.
+/// What a [`Lowering`] plans with: the target, the estimators and the options. [`Plan`] has
+/// an example.
 #[derive(Clone, Copy, Debug)]
 pub struct Context<'a> {
     registry: &'a Registry,

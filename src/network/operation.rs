@@ -90,6 +90,14 @@ pub enum Movement {
 
 record! {
     /// `batch` products of an `m` x `k` matrix by a `k` x `n` one.
+    ///
+    /// ```
+    /// use vertexcost::network::{MatMul, Pass};
+    ///
+    /// // The gradient of the weights sums over the 512 rows.
+    /// let update = MatMul::new(1, 512, 3072, 768).with_pass(Pass::Update).as_forward();
+    /// assert_eq!((update.m(), update.n(), update.k()), (768, 3072, 512));
+    /// ```
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct MatMul {
         /// The products that have a right matrix of their own.
@@ -131,6 +139,15 @@ impl MatMul {
 
 record! {
     /// A convolution over any number of dimensions.
+    ///
+    /// ```
+    /// use vertexcost::network::{Convolution, MatMul, Window};
+    ///
+    /// let convolution = Convolution::new(&[8, 64, 58, 58], 128, 1, Window::new([3, 3]))?;
+    /// assert_eq!(convolution.output(), [56, 56]);
+    /// assert_eq!(convolution.unfolded()?, MatMul::new(1, 8 * 56 * 56, 128, 3 * 3 * 64));
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
     #[derive(Clone, Debug, PartialEq, Eq, Hash)]
     pub struct Convolution {
         /// The images.
@@ -188,6 +205,14 @@ impl Convolution {
 
 record! {
     /// A pooling over any number of dimensions.
+    ///
+    /// ```
+    /// use vertexcost::network::{Pool, Reduction, Window};
+    ///
+    /// let pool = Pool::new(Reduction::Max, &[8, 64, 112, 112], Window::new([2, 2]).with_stride([2, 2]))?;
+    /// assert_eq!(pool.output(), [56, 56]);
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
     #[derive(Clone, Debug, PartialEq, Eq, Hash)]
     pub struct Pool {
         /// How a window's elements combine.
@@ -236,6 +261,12 @@ fn split_image(image: &[u64]) -> Result<(u64, u64, Vec<u64>)> {
 
 record! {
     /// A tensor seen as rows that are each reduced or normalized.
+    ///
+    /// ```
+    /// let rows = vertexcost::network::Rows::along(&[8, 128, 768], &[1])?;
+    /// assert_eq!((rows.count(), rows.length(), rows.stride()), (8 * 768, 128, 768));
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct Rows {
         /// How many rows there are.
@@ -270,6 +301,14 @@ impl Rows {
 
 record! {
     /// Scaled dot-product attention.
+    ///
+    /// ```
+    /// // One new token of 32 heads, over a cache of 4,096 with 8 heads.
+    /// let cache = [1, 8, 4096, 128];
+    /// let decode = vertexcost::network::Attention::new(&[1, 32, 1, 128], &cache, &cache)?;
+    /// assert_eq!((decode.queries(), decode.keys(), decode.key_heads()), (1, 4096, 8));
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct Attention {
         /// The sequences.

@@ -1,13 +1,17 @@
 //! What a lowering makes of a layer.
 
 use std::fmt;
+use std::mem::take;
 use std::sync::Arc;
 
 use crate::base::count::Count;
 use crate::base::entries::Entries;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::cost::CostModel;
-use crate::graph::{CodeletProfile, Graph, StepProfile, tile_cycles};
+use crate::graph::{
+    CodeletProfile, Graph, Phases, StepProfile, Timeline, cycles_at, exchange_cycles, tile_cycles,
+    whole_cycles,
+};
 use crate::model::{Kind, Vertex};
 use crate::target::Target;
 
@@ -84,7 +88,23 @@ impl Step {
         Ok(())
     }
 
-    /// Adds an exchange: the bytes that all tiles together receive, its cycles, and its sync's.
+    /// Adds an exchange in which each of `tiles` tiles receives `bytes`, at the target's rate and
+    /// after a sync.
+    ///
+    /// # Errors
+    /// If the target is no tile machine, or a total overflows.
+    pub fn receive(self, bytes: impl Into<Count>, tiles: u64) -> Result<Self> {
+        let bytes = bytes.into();
+        let cycles = exchange_cycles(&self.target, bytes)?;
+        let sync = if cycles > 0 {
+            whole_cycles(self.target.parameter("sync_cycles")?)
+        } else {
+            Count::ZERO
+        };
+        self.exchange(bytes * tiles, cycles, sync)
+    }
+
+    /// Adds any other exchange: the bytes that all tiles together receive, its cycles, and its sync's.
     ///
     /// # Errors
     /// If a total overflows.
@@ -101,6 +121,22 @@ impl Step {
         Ok(self)
     }
 
+    /// Adds a transfer to or from off-chip memory, at the target's `off_chip_bytes_per_cycle`. A
+    /// network whose plans have one keeps its tensors there. [`Plan::overlap`] hides it behind work.
+    ///
+    /// # Errors
+    /// If the target states no such memory or rate, or the total overflows.
+    pub fn off_chip(mut self, bytes: impl Into<Count>) -> Result<Self> {
+        if self.target.parameter("off_chip_bytes").unwrap_or(0.0) == 0.0 {
+            let message = "the target has no off-chip memory; give it `off_chip_bytes`";
+            return Err(Error::new(ErrorKind::NoEstimate, message));
+        }
+        let bits = 8 * u128::from(bytes.into().get()?);
+        let cycles = Count::new(cycles_at(&self.target, "off_chip_bytes_per_cycle", bits)?);
+        self.profile.off_chip_cycles = (cycles + self.profile.off_chip_cycles).get()?;
+        Ok(self)
+    }
+
     /// Runs it this many times in a row.
     #[must_use]
     pub fn times(mut self, runs: u64) -> Self {
@@ -110,7 +146,7 @@ impl Step {
 
     /// Gives it another name.
     #[must_use]
-    pub fn named(mut self, name: &str) -> Self {
+    pub fn with_name(mut self, name: &str) -> Self {
         self.profile.name = name.to_owned();
         self
     }
@@ -127,11 +163,24 @@ pub(super) fn tiles_of(target: &Target) -> u64 {
 
 type GraphBuilder = dyn Fn() -> Result<Graph> + Send + Sync;
 
-/// The steps that run one layer, one after another, and the memory and layouts that they need.
+/// The steps that run one layer, and the memory and layouts that they need.
+///
+/// ```
+/// use vertexcost::network::{Context, Options, Plan};
+/// use vertexcost::{Registry, Target};
+///
+/// let (registry, target, options) = (Registry::new(), Target::preset("ipu-mk2")?, Options::new());
+/// let context = Context::new(&registry, &target, &options);
+/// let slices = context.step("multiply").exchange(1 << 20, 200, 50)?.compute(1000)?.times(4);
+/// let plan = Plan::new().step(slices).step(context.step("sum").compute(300)?);
+/// assert_eq!(plan.with_description("4 slices in turn").cycles(), 4 * 1250 + 300);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct Plan {
     pub(super) steps: Vec<StepProfile>,
-    pub(super) cycles: Count,
+    pub(super) phases: Phases,
+    pub(super) timeline: Timeline,
     vertices: Vec<(CostModel, Vertex)>,
     description: String,
     pub(super) caveats: Vec<String>,
@@ -156,28 +205,70 @@ impl Plan {
     /// As [`Graph::profile`].
     pub fn of_graph(graph: Graph) -> Result<Self> {
         let profile = graph.profile()?;
-        let steps = profile.steps().filter(|step| step.runs() > 0).cloned().collect();
-        let plan = Self { steps, cycles: Count::new(profile.cycles()), ..Self::new() };
+        let (mut plan, mut positions) = (Self::new(), Vec::new());
+        for step in profile.steps() {
+            positions.push(plan.steps.len());
+            plan.steps.extend((step.runs() > 0).then(|| step.clone()));
+        }
+        plan.phases = Phases::of_profile(&profile);
+        plan.timeline.append(&profile.timeline, &|step| positions[step]);
         Ok(plan.with_graph(move || Ok(graph.clone())))
     }
 
-    /// Appends a step.
+    /// Appends a step, which starts when the last has ended.
     #[must_use]
     pub fn step(mut self, step: Step) -> Self {
-        self.cycles += step.cycles();
         let Step { mut profile, vertices, .. } = step;
         let cycles = profile.compute_cycles;
         profile.tile_cycles = (0..profile.tiles_used as u32).map(|tile| (tile, cycles)).collect();
+        self.phases.add(&Phases::of_step(&profile), profile.runs);
+        self.timeline.push_runs(self.steps.len(), profile.runs, profile.cycles());
         self.steps.push(profile);
         self.vertices.extend(vertices);
         self
+    }
+
+    /// Appends steps that run at once, as work and its transfers do with double buffering. They
+    /// take as long as the longest, or as their sum on anything that they share.
+    ///
+    /// ```
+    /// use vertexcost::network::{Context, Options, Plan};
+    /// use vertexcost::{Registry, Target};
+    ///
+    /// let chip = Target::preset("wormhole-n150")?.with("off_chip_bytes_per_cycle", 100)?;
+    /// let (registry, options) = (Registry::new(), Options::new());
+    /// let context = Context::new(&registry, &chip, &options);
+    /// let work = context.step("work").compute(7_000)?;
+    /// let load = context.step("load").off_chip(600_000)?;
+    /// let store = context.step("store").off_chip(300_000)?;
+    ///
+    /// assert_eq!(Plan::new().overlap([work.clone(), load.clone()]).cycles(), 7_000);
+    /// assert_eq!(Plan::new().overlap([work, load, store]).cycles(), 9_000);
+    /// # Ok::<(), vertexcost::Error>(())
+    /// ```
+    #[must_use]
+    pub fn overlap(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        let (mut phases, mut timeline) = (take(&mut self.phases), take(&mut self.timeline));
+        let (mut lanes, mut lengths) = (Vec::new(), Vec::new());
+        for step in steps {
+            self = self.step(step);
+            lanes.push(take(&mut self.timeline));
+            lengths.push(take(&mut self.phases));
+        }
+        let together = Phases::of_overlap(&lengths);
+        phases.add(&together, 1);
+        if !lanes.is_empty() {
+            timeline.push_overlap(lanes, together.total().get().unwrap_or_default());
+        }
+        Self { phases, timeline, ..self }
     }
 
     /// Appends the steps of another plan. Memory is the greater of the two, and the description,
     /// layouts and graph stay those of this one.
     #[must_use]
     pub fn then(mut self, next: Self) -> Self {
-        self.cycles += next.cycles;
+        self.phases.add(&next.phases, 1);
+        self.timeline.append(&next.timeline, &|step| self.steps.len() + step);
         self.steps.extend(next.steps);
         self.vertices.extend(next.vertices);
         self.caveats.extend(next.caveats);
@@ -188,7 +279,7 @@ impl Plan {
 
     /// Says in one line what was chosen, such as a method and a split.
     #[must_use]
-    pub fn described(self, description: impl Into<String>) -> Self {
+    pub fn with_description(self, description: impl Into<String>) -> Self {
         Self { description: description.into(), ..self }
     }
 
@@ -235,7 +326,7 @@ impl Plan {
 
     /// Its clock cycles.
     pub fn cycles(&self) -> Count {
-        self.cycles
+        self.phases.total()
     }
 
     /// Its steps.
@@ -248,7 +339,7 @@ impl Plan {
         self.vertices.iter().map(|(model, vertex)| (model, vertex))
     }
 
-    /// What [`Plan::described`] was given.
+    /// What [`Plan::with_description`] was given.
     pub fn description(&self) -> &str {
         &self.description
     }

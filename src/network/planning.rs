@@ -1,14 +1,14 @@
 //! Gives every layer of a schedule its plan, and the moves that come before it.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::net::{Node, in_layer};
 use super::schedule::Schedule;
 use super::{Context, Layer, Lowering, Network, Plan, Tensor};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::parallel;
 use crate::base::progress::Progress;
 
 /// Planning that ends sooner is not worth starting threads for.
@@ -19,6 +19,13 @@ pub(super) struct Planned {
     pub(super) plan: Arc<Plan>,
     /// Whether the plan is only a measured time.
     pub(super) is_kept: bool,
+}
+
+impl Planned {
+    /// The moves, then the layer's own plan.
+    pub(super) fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.moves.iter().chain([&self.plan]).map(|plan| &**plan)
+    }
 }
 
 pub(super) fn plan_all(
@@ -56,29 +63,14 @@ fn lower_each(
     context: &Context,
 ) -> Vec<Result<Arc<Plan>>> {
     let progress = Progress::new("planning", layers.len() as u64, context.options.shows_progress);
-    let plans: Vec<OnceLock<_>> = layers.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let lower_next = || {
-        let index = next.fetch_add(1, Ordering::Relaxed);
-        let Some(layer) = layers.get(index) else { return false };
-        plans[index].get_or_init(|| match layer.bytes_written() {
-            0 => Ok(Arc::new(Plan::new().described("its result is empty"))),
-            _ => lowering.lower(layer, context).map(Arc::new),
-        });
+    parallel::map(layers, ALONE, |layer| {
+        let plan = match layer.bytes_written() {
+            0 => Ok(Plan::new().with_description("its result is empty")),
+            _ => lowering.lower(layer, context),
+        };
         progress.advance();
-        true
-    };
-    let start = Instant::now();
-    while start.elapsed() < ALONE && lower_next() {}
-    let left = layers.len().saturating_sub(next.load(Ordering::Relaxed));
-    std::thread::scope(|scope| {
-        for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(left) {
-            // If no thread can be started, this one does the rest.
-            let _ = std::thread::Builder::new().spawn_scoped(scope, || while lower_next() {});
-        }
-        while lower_next() {}
-    });
-    plans.into_iter().filter_map(OnceLock::into_inner).collect()
+        plan.map(Arc::new)
+    })
 }
 
 /// The plan of a layer that the lowering refused: its measured time, if it may keep that.
@@ -92,7 +84,7 @@ fn keep_time(network: &Network, node: &Node, refusal: &Error, context: &Context)
     }
     let cycles = (time_us * context.target().clock_mhz()).round() as u64;
     let plan = Plan::new().step(context.step("measured").compute(cycles)?);
-    Ok(plan.described(format!("its measured time, since {}", refusal.message())))
+    Ok(plan.with_description(format!("its measured time, since {}", refusal.message())))
 }
 
 struct Layouts {

@@ -15,7 +15,7 @@ use crate::base::count::Count;
 use crate::base::error::{Error, Result};
 use crate::base::record::record;
 use crate::cost::Registry;
-use crate::graph::{Bottleneck, Graph, MemoryUse, Profile, StepProfile, Timeline};
+use crate::graph::{Graph, MemoryUse, Phases, Profile, StepProfile};
 use crate::target::Target;
 
 record! {
@@ -158,10 +158,16 @@ impl Network {
         target: &Target,
     ) -> Result<Profile> {
         let mut program = Graph::new(target).profile()?;
-        let (mut caveats, mut uses) = (BTreeSet::new(), HashMap::new());
-        let mut timeline = Timeline::default();
+        let (mut caveats, mut uses) = (BTreeMap::<_, BTreeSet<_>>::new(), HashMap::new());
+        let mut phases = Phases::default();
         for (layer, planned) in layers.iter().zip(plans) {
             let is_alone = planned.steps().count() == 1;
+            let mut first = program.compute_sets.len();
+            for plan in planned.plans() {
+                program.timeline.append(&plan.timeline, &|step| first + step);
+                phases.add(&plan.phases, 1);
+                first += plan.steps.len();
+            }
             for step in planned.steps() {
                 let name = if is_alone {
                     layer.name.clone()
@@ -173,32 +179,17 @@ impl Network {
                     1 => name,
                     n => format!("{name} #{n}"),
                 };
-                timeline.push_runs(program.compute_sets.len(), step.runs, step.cycles());
                 program.compute_sets.push(StepProfile { name, ..step.clone() });
             }
             let codelets = planned.steps().flat_map(|step| &step.codelets);
             let doubts = codelets.flat_map(|it| &it.caveats).filter(|it| !is_choice(it));
-            caveats.extend(doubts.chain(&planned.plan.caveats));
+            for caveat in doubts.chain(&planned.plan.caveats) {
+                caveats.entry(caveat).or_default().insert(layer.layer.operation.name());
+            }
         }
+        phases.fill(&mut program, target.clock_mhz())?;
         let steps = &program.compute_sets;
-        let sum = |part: fn(&StepProfile) -> u64| {
-            steps.iter().map(|step| Count::new(step.runs) * part(step)).sum::<Count>().get()
-        };
-        program.cycles =
-            layers.iter().map(|layer| Count::new(layer.cycles)).sum::<Count>().get()?;
-        program.time_us = program.cycles as f64 / target.clock_mhz();
         program.flops = steps.iter().map(|it| u128::from(it.runs) * u128::from(it.flops)).sum();
-        program.compute_cycles = sum(StepProfile::compute_cycles)?;
-        program.exchange_cycles = sum(StepProfile::exchange_cycles)?;
-        program.link_cycles = sum(StepProfile::link_cycles)?;
-        program.off_chip_cycles = sum(StepProfile::off_chip_cycles)?;
-        program.sync_cycles = sum(StepProfile::sync_cycles)?;
-        program.host_cycles = sum(StepProfile::host_cycles)?;
-        program.bound = match program.exchange_cycles + program.sync_cycles > program.compute_cycles
-        {
-            true => Bottleneck::Exchange,
-            false => Bottleneck::Compute,
-        };
         let tiles = tiles_of(target) as f64;
         let mean = |part: fn(&StepProfile) -> f64| {
             steps.iter().fold(0.0, |sum, step| sum + step.runs as f64 * part(step))
@@ -206,8 +197,9 @@ impl Network {
         program.tile_averages.compute = mean(|step| step.compute_cycles as f64 * step.balance);
         program.tile_averages.compute_active =
             mean(|step| step.codelets.iter().map(|codelet| codelet.cycles as f64).sum()) / tiles;
-        if program.compute_cycles > 0 {
-            program.balance = program.tile_averages.compute / program.compute_cycles as f64;
+        let slowest = mean(|step| step.compute_cycles as f64);
+        if slowest > 0.0 {
+            program.balance = program.tile_averages.compute / slowest;
         }
         let at_peak = layers.iter().filter(|layer| layer.multiply_adds > 0).map(|layer| {
             let peak = target.peak_flops_per_cycle(layer.layer.element_type())?;
@@ -216,17 +208,24 @@ impl Network {
         program.peak_flops_percent = (at_peak.sum::<Option<f64>>())
             .filter(|&cycles| cycles > 0.0 && program.cycles > 0)
             .map(|cycles| 100.0 * cycles / program.cycles as f64);
-        program.timeline = timeline;
         let overfull = "the network does not fit in memory, and its time assumes that it does";
         program.caveats =
             (peak.fits == Some(false)).then(|| overfull.to_owned()).into_iter().collect();
-        program.caveats.extend(self.caveats.iter().chain(caveats).cloned());
+        let of_layers = caveats.into_iter().map(|(caveat, operations)| {
+            format!("{}: {caveat}", Vec::from_iter(operations).join(", "))
+        });
+        program.caveats.extend(self.caveats.iter().cloned().chain(of_layers));
         if let (Some(memory), Some(bytes)) = (&mut program.memory, peak.tile_bytes) {
-            let weights = peak.weight_bytes.div_ceil(tiles_of(target)).min(bytes);
+            let tensors = peak.bytes - peak.temporary_bytes;
+            let (on_chip, weights) = match peak.off_chip {
+                true => (peak.temporary_bytes, 0),
+                false => (peak.bytes, peak.weight_bytes.div_ceil(tiles_of(target)).min(bytes)),
+            };
             let contents = [("weights", weights), ("activations and temporaries", bytes - weights)];
             memory.fits = peak.fits != Some(false);
-            memory.tiles_over = if memory.fits { 0 } else { tiles_of(target) };
-            (memory.total_bytes, memory.fullest_tile_bytes) = (peak.bytes, bytes);
+            memory.tiles_over = if bytes > memory.capacity_bytes { tiles_of(target) } else { 0 };
+            memory.off_chip_bytes = if peak.off_chip { tensors } else { 0 };
+            (memory.total_bytes, memory.fullest_tile_bytes) = (on_chip, bytes);
             memory.tile_bytes.fill(bytes);
             memory.fullest_tile_contents =
                 contents.map(|(name, bytes)| MemoryUse { name: name.to_owned(), bytes }).into();
@@ -267,29 +266,33 @@ impl Planned {
     }
 
     fn steps(&self) -> impl Iterator<Item = &StepProfile> {
-        self.moves.iter().chain([&self.plan]).flat_map(|plan| plan.steps())
+        self.plans().flat_map(Plan::steps)
     }
 
     /// The term or phase that takes the most cycles.
     fn bound(&self, target: &Target) -> &str {
         let mut causes = BTreeMap::new();
-        for step in self.steps() {
-            let mut add = |cause, cycles: u64| {
-                *causes.entry(cause).or_insert(0.0) += cycles as f64 * step.runs as f64;
-            };
-            add("exchange", step.exchange_cycles.saturating_add(step.sync_cycles));
-            add("off_chip", step.off_chip_cycles);
-            add("host", step.host_cycles);
-            match tiles_of(target) > 1 || step.codelets.is_empty() {
-                true => add(if self.is_kept { "measured" } else { "compute" }, step.compute_cycles),
-                false => step
-                    .codelets
-                    .iter()
-                    .flat_map(|it| it.terms())
-                    .for_each(|(term, n)| add(term, n)),
+        let mut add = |cause, cycles: f64| *causes.entry(cause).or_insert(0.0) += cycles;
+        for plan in self.plans() {
+            let [mut compute, exchange, off_chip, host] =
+                plan.phases.by_resource().map(Count::as_f64);
+            // On one tile, as on a GPU, the vertices' terms say more than "compute" does.
+            for step in plan.steps.iter().filter(|_| tiles_of(target) == 1) {
+                if !step.codelets.is_empty() && compute > 0.0 {
+                    let terms = step.codelets.iter().flat_map(|it| it.terms());
+                    terms.for_each(|(term, cycles)| add(term, cycles as f64 * step.runs as f64));
+                    compute -= step.compute_cycles as f64 * step.runs as f64;
+                }
             }
+            add(if self.is_kept { "measured" } else { "compute" }, compute);
+            add("exchange", exchange);
+            add("off_chip", off_chip);
+            add("host", host);
         }
-        let causes = causes.into_iter().filter(|&(_, cycles)| cycles > 0.0);
+        // A kernel's other terms share out the time that they overlap in, so each alone looks small.
+        let all: f64 = causes.values().sum();
+        let least = |cause| if cause == "launch" { all / 2.0 } else { 0.0 };
+        let causes = causes.into_iter().filter(|&(cause, cycles)| cycles > least(cause));
         causes.max_by(|a, b| a.1.total_cmp(&b.1)).map_or("nothing", |(cause, _)| cause)
     }
 }

@@ -9,6 +9,9 @@ use crate::study::{Fit, FittedKind, FittedValue};
 
 const MOST_WORST: usize = 5;
 
+/// More values than this that were not identified are only counted. The JSON has them all.
+const MOST_IDLE_ROWS: usize = 6;
+
 fn cells(fitted: &FittedValue) -> [String; 5] {
     let name = match fitted.kind() {
         FittedKind::Scale => format!("scale of {}", fitted.name()),
@@ -32,8 +35,14 @@ impl fmt::Display for Fit {
                 .text([&*owner])
                 .numbers(["value", "uncertainty", "default"])
                 .text([""]);
-            values.iter().for_each(|value| table.row(cells(value)));
-            writeln!(f, "{table}")?;
+            let idle = values.iter().filter(|value| !value.is_identified()).count();
+            let is_listed = |value: &&FittedValue| value.is_identified() || idle <= MOST_IDLE_ROWS;
+            values.iter().filter(is_listed).for_each(|value| table.row(cells(value)));
+            write!(f, "{table}")?;
+            if idle > MOST_IDLE_ROWS {
+                writeln!(f, "{idle} values were not identified, and keep their defaults")?;
+            }
+            writeln!(f)?;
         }
 
         let samples = self.before().samples();

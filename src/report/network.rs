@@ -66,7 +66,7 @@ impl NetworkProfile {
         if let (Some(measured), Some(kept)) = (self.measured_time_us(), self.kept_time_us()) {
             let (measured, kept) = (duration(measured), percent(kept, self.time_us()));
             lines.push(format!(
-                "Measured: {measured}; {kept} of the estimate is rescaled measured time"
+                "Measured: {measured}; {kept} of the estimate is taken from the measurement"
             ));
         }
         lines.extend(program.fitted().map(|is_fitted| fit_of_constants(is_fitted).to_owned()));
@@ -163,7 +163,8 @@ impl fmt::Display for PeakMemory {
                 percent(self.bytes() as f64, capacity as f64)
             )?;
         }
-        writeln!(f, " at the peak, in {}", printable(self.layer()))?;
+        let place = if self.off_chip() { " off the chip," } else { "" };
+        writeln!(f, "{place} at the peak, in {}", printable(self.layer()))?;
         let parts = [
             ("weights", self.weight_bytes()),
             ("activations", self.activation_bytes()),
@@ -182,8 +183,10 @@ impl fmt::Display for Plan {
         if !self.description().is_empty() {
             writeln!(f, "{}", printable(self.description()))?;
         }
+        let leaves_chip = self.steps().iter().any(|step| step.off_chip_cycles() > 0);
         let figures = ["runs", "compute", "exchange", "sync", "tiles"];
-        let mut table = Table::new().text(["step"]).numbers(figures);
+        let table = Table::new().text(["step"]).numbers(figures);
+        let mut table = table.numbers(leaves_chip.then_some("off_chip"));
         for it in self.steps() {
             let figures = [
                 it.runs(),
@@ -192,6 +195,7 @@ impl fmt::Display for Plan {
                 it.sync_cycles(),
                 it.tiles_used(),
             ];
+            let figures = figures.into_iter().chain(leaves_chip.then(|| it.off_chip_cycles()));
             table.row([it.name().to_owned()].into_iter().chain(figures.map(grouped)));
         }
         writeln!(

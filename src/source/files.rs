@@ -16,7 +16,14 @@ use crate::base::input;
 use crate::base::spelling::is_identifier;
 use crate::model::{Codelet, TemplateName};
 
-/// The vertex classes of Poplar C++ files. The [module](super) has examples.
+/// The vertex classes of Poplar C++ files.
+///
+/// ```
+/// let source = vertexcost::source::Source::read(["examples/codelets.cpp"])?;
+/// let scale = source.codelet("Scale<half>")?;
+/// assert_eq!((scale.kind(), scale.fields().len()), (vertexcost::Kind::Multi, 3));
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Source {
     files: Vec<PathBuf>,

@@ -10,7 +10,9 @@ mod score;
 pub(crate) mod sweep;
 
 pub use audit::{Audit, AuditReport, Finding, FindingKind};
-pub use calibrate::{Calibrator, Fit, FittedKind, FittedValue, Loss, Pool, PooledFit, calibrate};
+pub use calibrate::{
+    Calibrator, Fit, FittedKind, FittedValue, JointCalibrator, JointFit, Loss, calibrate,
+};
 pub use measure::{Measure, Measurements};
 #[cfg(feature = "files")]
 pub(crate) use sample::SampleRecord;

@@ -47,6 +47,18 @@ impl Observation {
 /// points of a sweep are all samples.
 ///
 /// It serializes as one line of a samples file, so any estimate can be put in a bug report.
+///
+/// ```
+/// # use vertexcost::{Codelet, Cost, CostModel, Kind, Target, Vertex};
+/// # let zero = CostModel::new(Codelet::new("Zero", Kind::Worker, ["Output<Vector<float>> out"])?,
+/// #     |v: &Vertex, _: &Target| Ok(Cost::new().term("stores", v.field("out")?.size())));
+/// use vertexcost::study::{Observation, Sample};
+///
+/// let sample = Sample::at(&zero, [("out", 100)], &Target::preset("ipu-mk2")?)?
+///     .with_observation(Observation::Cycles(112.0))?;
+/// assert_eq!(sample.estimate()?.cycles(), 100);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Sample {
     model: CostModel,

@@ -183,6 +183,16 @@ fn combinations<'a>(axes: &'a [Axis<'a>]) -> impl Iterator<Item = Vec<(&'a str, 
 }
 
 /// The result of a sweep. It prints as the table that a snapshot holds.
+///
+/// ```
+/// # use vertexcost::{Codelet, Cost, CostModel, Kind, Target, Vertex};
+/// # let zero = CostModel::new(Codelet::new("Zero", Kind::Worker, ["Output<Vector<float>> out"])?,
+/// #     |v: &Vertex, _: &Target| Ok(Cost::new().term("stores", v.field("out")?.size())));
+/// let table = vertexcost::Sweep::new(&zero).over("out", [16, 4096]).on(["ipu-mk1", "ipu-mk2"]).run()?;
+/// assert_eq!(table.rows().len(), 4);
+/// println!("{table}");
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[derive(Clone, Debug, Serialize)]
 pub struct SweepTable {
     format: u64,

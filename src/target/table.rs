@@ -9,6 +9,7 @@ use super::{ElementType, ListLayout, MachineKind, Target, VectorLayout};
 use crate::base::entries::Entries;
 use crate::base::error::{Error, Result};
 use crate::base::number::Number;
+use crate::base::spelling::refusal;
 
 /// A description that has been read but not yet checked.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -192,9 +193,7 @@ impl<'de> de::Visitor<'de> for TableVisitor {
                     let value =
                         map.next_value().map_err(|error| {
                             match crate::base::error::nearest(&key, KEYS) {
-                                Some(near) => {
-                                    de::Error::custom(Error::unknown("key", &key, [near]))
-                                }
+                                Some(near) => refusal(Error::unknown("key", &key, [near])),
                                 None => error,
                             }
                         })?;

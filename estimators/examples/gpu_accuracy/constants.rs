@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use vertexcost::Target;
-use vertexcost::study::{Pool, PooledFit};
+use vertexcost::study::{JointCalibrator, JointFit};
 
 use crate::Result;
 use crate::priors::{self, family, unfitted};
@@ -19,7 +19,7 @@ pub(crate) const WEIGHT: f64 = 15_000.0;
 
 /// The constants of any launch are fitted first, to kernels whose shape is known. Those of the
 /// libraries are fitted on top, so that guesses at a library's kernels cannot bend the first.
-pub(crate) struct Fit([PooledFit; 2]);
+pub(crate) struct Fit([JointFit; 2]);
 
 impl Fit {
     pub(crate) fn new(cases: &[Case]) -> Result<Self> {
@@ -42,13 +42,13 @@ fn stage(
     cases: &[Case],
     of_libraries: bool,
     start: impl Fn(&Target) -> Result<Target>,
-) -> Result<PooledFit> {
+) -> Result<JointFit> {
     let mut sets = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for case in cases.iter().filter(|case| case.set.is_of_libraries() == of_libraries) {
         let kind = if of_libraries { case.kernel.kind.as_str() } else { "" };
         sets.entry((case.gpu(), case.set)).or_default().entry(kind).or_default().push(case);
     }
-    let mut pool = Pool::new(move |preset, constant| {
+    let mut joint = JointCalibrator::new(move |preset, constant| {
         match priors::is_of_libraries(constant) == of_libraries {
             true => priors::effects(preset, constant),
             false => Vec::new(),
@@ -60,10 +60,10 @@ fn stage(
             let (start, share) = (start(&rows[0].preset)?, rows.len() as f64 / all as f64);
             let kept = scattered(&rows, (ROWS * rows.len() / all).max(ROWS_OF_KIND));
             let samples = kept.into_iter().map(|case| case.sample(&start));
-            pool.add(samples.collect::<Result<Vec<_>>>()?, WEIGHT * share)?;
+            joint.add(samples.collect::<Result<Vec<_>>>()?, WEIGHT * share)?;
         }
     }
-    Ok(pool.fit()?)
+    Ok(joint.fit()?)
 }
 
 /// The text of `src/target/gpu_constants.csv`, and a line for each vendor's fixed costs.

@@ -5,7 +5,7 @@ use std::fmt;
 
 use rayon::prelude::*;
 use vertexcost::Target;
-use vertexcost::study::{Calibrator, Loss, Pool};
+use vertexcost::study::{Calibrator, JointCalibrator, Loss};
 
 use crate::constants::{Fit, WEIGHT};
 use crate::sets::{Case, SETS, Set, scattered};
@@ -105,9 +105,9 @@ fn calibrated<'a>(rows: &[&'a Case], start: &Target) -> Result<Vec<Prediction<'a
     };
     // These estimates search, so they get the parameters alone, in one descent without restarts.
     if rows[0].set.searches() {
-        let mut pool = Pool::new(priors::own_effects);
-        pool.add(seen, 4.0 * WEIGHT)?;
-        let target = pool.fit()?.adjust(start)?;
+        let mut joint = JointCalibrator::new(priors::own_effects);
+        joint.add(seen, 4.0 * WEIGHT)?;
+        let target = joint.fit()?.adjust(start)?;
         return predict(&|case| case.time_us(&target));
     }
     let fit = Calibrator::new().with_loss(Loss::Robust).with_folds(0).fit(&seen)?;

@@ -1,4 +1,4 @@
-//! Estimators for GPU kernels. Each describes its work to one model of a launch, [`launch_cost`],
+//! Estimators for GPU kernels. Each describes its work to one model of a launch, [`vertexcost::gpu::launch_cost`],
 //! and yours can too. `docs/models/gpu-time.md` gives the model, and `docs/models/accuracy.md` its error.
 //!
 //! ```
@@ -40,6 +40,7 @@ const TYPES: [&str; 7] = ["half", "bfloat16", "float", "double", "signed char", 
 ///
 /// # Errors
 /// As that function.
+#[deprecated(since = "0.1.1", note = "use `vertexcost::gpu::launch_cost`")]
 #[inline]
 pub fn launch_cost(
     work: &Work,

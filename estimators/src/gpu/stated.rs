@@ -1,11 +1,12 @@
 //! A kernel whose vertex states its work.
 
+use vertexcost::gpu::launch_cost;
 use vertexcost::{
     Codelet, CostModel, ElementType, Error, ErrorKind, Kind, Parameter, Result, Space, Target,
     Vertex, Work,
 };
 
-use super::{launch_cost, linear};
+use super::linear;
 
 pub(super) fn model() -> Result<CostModel> {
     let parameters = [

@@ -134,13 +134,13 @@ impl<'a> Kernels<'a> {
             Operation::Normalize(by, rows) => return self.normalize(*by, *rows),
             Operation::Elementwise(function) => self.whole_pass(Some(*function))?,
             Operation::Copy(Movement::Slice) if is_bare => {
-                return Ok(plan.described("a view with strides"));
+                return Ok(plan.with_description("a view with strides"));
             }
             Operation::Copy(Movement::Transpose(order)) => match order[..] {
                 [0, 2, 3, 1] | [0, 3, 1, 2]
                     if self.channels_last && self.is_image_turned(order) =>
                 {
-                    return Ok(plan.described("a view, as the channels lie last"));
+                    return Ok(plan.with_description("a view, as the channels lie last"));
                 }
                 _ => self.transpose(order)?,
             },

@@ -11,7 +11,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     let groups = ["guides", "reference", "models"].map(|group| root().join("docs").join(group));
     let docs = groups.iter().flat_map(|group| group.read_dir().unwrap());
     let docs = docs.map(|entry| entry.unwrap().path());
-    let pages = docs.chain([root().join("README.md")]);
+    let pages = docs.chain(["README.md", "CHANGELOG.md"].map(|name| root().join(name)));
     let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages.map(|path| (path.clone(), read_to_string(path).unwrap())).collect()
 }
@@ -143,8 +143,11 @@ fn quoted_files_are_quoted_exactly() {
 fn every_page_is_listed_and_its_rust_is_tested() {
     let readme = read_to_string(root().join("README.md")).unwrap();
     let doctests = read_to_string(root().join("estimators/src/manual.rs")).unwrap();
-    for (path, page) in pages().into_iter().filter(|(path, _)| !path.ends_with("README.md")) {
-        let name = path.strip_prefix(root().join("docs")).unwrap().to_str().unwrap();
+    let rustdoc = read_to_string(root().join("src/manual.rs")).unwrap();
+    for (path, page) in pages() {
+        let Ok(name) = path.strip_prefix(root().join("docs")) else { continue };
+        let (name, stem) = (name.to_str().unwrap(), path.file_stem().unwrap());
+        assert!(rustdoc.contains(&format!("{stem:?}")), "rustdoc does not include {name}");
         assert!(readme.contains(&format!("(docs/{name})")), "the README does not list {name}");
         let has_rust =
             blocks(&page).any(|(language, _)| language.split(',').next() == Some("rust"));
@@ -156,7 +159,14 @@ fn every_page_is_listed_and_its_rust_is_tested() {
 fn links_lead_to_files() {
     for (path, page) in pages() {
         let prose = page.split("\n```").step_by(2).flat_map(|text| text.split('`').step_by(2));
-        for link in prose.flat_map(|text| text.split("](").skip(1)) {
+        let inline = prose.clone().flat_map(|text| text.split("](").skip(1));
+        let definitions = page.lines().filter_map(|line| line.strip_prefix('[')?.split_once("]: "));
+        for label in prose.flat_map(|text| text.split("][").skip(1)) {
+            let label = label.split(']').next().unwrap();
+            let is_defined = definitions.clone().any(|(known, _)| known == label);
+            assert!(is_defined, "{} does not define the link {label}", path.display());
+        }
+        for link in inline.chain(definitions.map(|(_, link)| link)) {
             let file = link.split([')', '#']).next().unwrap();
             let is_there = file.contains("://") || path.with_file_name(".").join(file).exists();
             assert!(is_there, "{} links to {file}", path.display());

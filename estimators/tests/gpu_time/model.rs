@@ -2,12 +2,12 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use vertexcost::gpu::launch_cost;
 use vertexcost::study::Audit;
 use vertexcost::{
     Cost, Count, ElementType, ErrorKind, Estimate, Launch, LaunchMode, Resources, Result, Target,
     Work,
 };
-use vertexcost_estimators::gpu::launch_cost;
 use vertexcost_estimators::registry;
 
 pub(crate) fn estimate(codelet: &str, settings: &[(&str, u64)], target: &str) -> Result<Estimate> {
@@ -78,7 +78,9 @@ fn each_pipe_binds_at_its_own_rate() {
 fn a_count_for_each_thread_may_be_a_fraction() {
     let work: Work = serde_json::from_str(r#"{"bytes": 8, "loads_per_thread": 0.25}"#).unwrap();
     assert_eq!(work, Work::new(8).with_loads_per_thread(0.25));
-    assert_eq!(work.loads_per_thread(), Some(Count::new(1)));
+    #[expect(deprecated)]
+    let rounded = work.loads_per_thread();
+    assert_eq!(rounded, Some(Count::new(1)));
     let whole = serde_json::to_value(work.with_loads_per_thread(2)).unwrap();
     assert_eq!(whole["loads_per_thread"].as_u64(), Some(2));
 

@@ -9,7 +9,33 @@ use crate::model::{Codelet, Draft, FieldId, Vertex};
 use crate::target::Target;
 
 /// Says what the vertex that a struct of [`Fields`] lends costs. The contract is that of
-/// [`Estimator`], and the [module](crate::typed) has examples.
+/// [`Estimator`], and the [guide](crate::manual::guides::typed_fields) has examples.
+///
+/// ```
+/// use vertexcost::prelude::*;
+///
+/// #[derive(Fields)]
+/// struct Zero<'v> {
+///     #[field("Output<Vector<float>>")]
+///     out: Vector<'v>,
+/// }
+///
+/// impl Costed for Zero<'_> {
+///     fn cost(&self, _: &Target) -> Result<Cost> {
+///         Ok(Cost::new().term("start", 9).term("stores", self.out.size().div_ceil(2)))
+///     }
+///
+///     fn check(&self) -> Result<()> {
+///         self.out.require(self.out.size() <= 8190, "its loop repeats at most 4,095 times")
+///     }
+/// }
+///
+/// let zero = Zero::model()?;
+/// let estimate = zero.estimate(&zero.vertex([("out", 1000)])?, &Target::preset("ipu-mk2")?)?;
+/// assert_eq!(estimate.cycles(), 509);
+/// assert!(zero.vertex([("out", 10_000)]).is_err());
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no cost",
     label = "write `impl Costed` for it, with `fn cost(&self, target: &Target) -> Result<Cost>`"
@@ -33,7 +59,7 @@ pub trait Costed {
 }
 
 /// A struct that declares a codelet and lends a vertex's fields. Derive it, as the
-/// [module](crate::typed) shows, and call the provided functions.
+/// [guide](crate::manual::guides::typed_fields) shows, and call the provided functions.
 pub trait Fields: Sized + 'static {
     /// The `#[template]` values, which are worked out once for each instance.
     type Template: Send + Sync + 'static;

@@ -27,12 +27,20 @@ use super::document::Document;
 use super::target::graph_target;
 use crate::base::entries::{Entries, Text};
 use crate::base::error::{Error, Result};
+use crate::base::parallel;
 use crate::cost::{CostModel, Registry, Setting};
 use crate::graph::{ComputeSet, Graph, Profile, Wiring};
 use crate::model::{FieldData, Kind, Launch, OneOrMany, Vertex, Work};
 use crate::target::{Target, TargetTable};
 
 /// Reads a graph from TOML or JSON. `target`, if given, replaces the one in the file.
+///
+/// ```
+/// let registry = vertexcost::Registry::new();
+/// let graph = vertexcost::file::read_graph("examples/double_buffer.toml", &registry, None)?;
+/// assert!(graph.profile()?.hidden_cycles() > 0);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
 ///
 /// # Errors
 /// If the file does not describe a graph, or one of its vertices cannot be estimated.
@@ -85,9 +93,19 @@ impl Document {
             // A million parsed vertices take twice the memory of their text, so each stays text
             // until it is added.
             Some(_) => self.parse::<GraphFile<&RawValue>>().and_then(|file| {
-                file.build(registry, target, self, |text| serde_json::from_str(text.get()).ok())
+                file.build(registry, target, self, |texts, add| {
+                    parallel::pipeline(
+                        texts,
+                        |&text| parse_vertex(text),
+                        |index, vertex| {
+                            add(index, vertex.as_ref().ok_or_else(|| self.first_fault())?)
+                        },
+                    )
+                })
             }),
-            None => self.parse::<WholeGraph<'_>>()?.build(registry, target, self, Some),
+            None => self.parse::<WholeGraph<'_>>()?.build(registry, target, self, |tables, add| {
+                tables.iter().enumerate().try_for_each(|(index, vertex)| add(index, vertex))
+            }),
         };
         graph.map_err(|error| self.locate(error))
     }
@@ -98,6 +116,13 @@ impl Document {
         fault.unwrap_or_else(|| Error::invalid("a vertex cannot be read"))
     }
 }
+
+fn parse_vertex(text: &RawValue) -> Option<VertexTable<'_>> {
+    serde_json::from_str(text.get()).ok()
+}
+
+/// Takes a vertex's index in its compute set, and its table.
+type AddVertex<'a> = dyn FnMut(usize, &VertexTable<'_>) -> Result<()> + 'a;
 
 pub(super) type WholeGraph<'a> = GraphFile<VertexTable<'a>>;
 
@@ -166,12 +191,12 @@ pub(super) struct VertexTable<'a> {
 }
 
 impl<V> GraphFile<V> {
-    fn build<'a>(
+    fn build(
         self,
         registry: &Registry,
         target: Option<&Target>,
         document: &Document,
-        parse: impl Fn(V) -> Option<VertexTable<'a>>,
+        each_vertex: impl Fn(&[V], &mut AddVertex<'_>) -> Result<()>,
     ) -> Result<Graph> {
         document.check_format(self.format)?;
         let file = document.name();
@@ -190,13 +215,12 @@ impl<V> GraphFile<V> {
         }
         for (set_index, table) in self.compute_sets.into_iter().enumerate() {
             let set = graph.add_compute_set(&table.name)?;
-            for (index, vertex) in table.vertices.into_iter().enumerate() {
+            each_vertex(&table.vertices, &mut |index, vertex| {
                 let place = |error: Error| {
                     error.under_item("vertices", index).under_item("compute_sets", set_index)
                 };
-                let vertex = parse(vertex).ok_or_else(|| document.first_fault())?;
-                vertex.add_to(&mut graph, set, &mut models, place)?;
-            }
+                vertex.add_to(&mut graph, set, &mut models, place)
+            })?;
         }
         if let Some(program) = &self.program {
             graph.set_program(program.resolve("program", &graph)?)?;

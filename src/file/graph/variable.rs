@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use crate::base::error::{Error, Result};
 use crate::base::number::Number;
 use crate::base::number::Whole;
+use crate::base::spelling::refusal;
 use crate::graph::{Graph, Mapping};
 use crate::target::ElementType;
 
@@ -115,7 +116,7 @@ impl<'de> Deserialize<'de> for Tiles {
                 match word.to_ascii_lowercase().as_str() {
                     "linear" => Ok(Mapping::linear()),
                     "off_chip" => Ok(Mapping::off_chip()),
-                    _ => Err(E::custom(Error::unknown("mapping", word, ["linear", "off_chip"]))),
+                    _ => Err(refusal(Error::unknown("mapping", word, ["linear", "off_chip"]))),
                 }
             }
 

@@ -41,6 +41,17 @@ const HEAD_BYTES: u64 = 1 << 20;
 /// Reads what a profiler or a benchmark harness wrote: a file, gzipped or not, or Criterion's
 /// folder. The contents tell which [`Tool`] it was.
 ///
+/// ```
+/// use vertexcost::file::{Tool, read_measurements};
+///
+/// let recording = read_measurements("examples/profiles/pytorch.json")?;
+/// assert_eq!(recording.tool(), Tool::PyTorch);
+/// for kernel in recording.measurements() {
+///     println!("{:8.1} us  {}", kernel.time_us(), kernel.name());
+/// }
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
 /// # Errors
 /// If the file is cut short, is another report, or holds no measurement. The error names the
 /// command that exports the right one.

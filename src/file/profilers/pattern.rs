@@ -114,7 +114,7 @@ impl NameRule {
 
     /// The same rule, with this codelet if it names none.
     #[must_use]
-    pub fn or_codelet(self, name: &str) -> Self {
+    pub(crate) fn or_codelet(self, name: &str) -> Self {
         Self { codelet: self.codelet.or_else(|| Some(name.to_owned())), ..self }
     }
 

@@ -46,7 +46,7 @@ impl Demand {
         });
         let trips = work.mean_trips_per_thread();
         let (bytes, reread_bytes) = (work.bytes().as_f64(), or_none(work.reread_bytes()));
-        let spills = work.spills_per_thread().unwrap_or(0.0);
+        let spills = work.mean_spills_per_thread().unwrap_or(0.0);
 
         let (mut flops, mut matrix_flops) = (work.flops().as_f64(), or_none(work.matrix_flops()));
         *(if matrix_flops > 0.0 { &mut matrix_flops } else { &mut flops }) +=
@@ -71,8 +71,8 @@ impl Demand {
             instructions: work.mean_instructions_per_thread().unwrap_or(0.0),
             barriers: work.mean_barriers_per_thread().unwrap_or(0.0),
             spills,
-            wait_cycles: work.wait_cycles_per_thread().unwrap_or(0.0),
-            drain_cycles: work.drain_cycles_per_block().unwrap_or(0.0),
+            wait_cycles: work.mean_wait_cycles_per_thread().unwrap_or(0.0),
+            drain_cycles: work.mean_drain_cycles_per_block().unwrap_or(0.0),
         }
     }
 }

@@ -65,6 +65,17 @@ pub fn launch_cost(
 /// [`launch_cost`] without its caveat of the error to expect, for an estimator whose own error
 /// has been measured, or that sums several launches.
 ///
+/// ```
+/// use vertexcost::{Launch, Resources, Target, Work};
+///
+/// let (copy, launch) = (Work::new(1 << 28).with_written_bytes(1 << 27), Launch::linear(1 << 17, 256));
+/// let resources = Resources::new().with_registers(16);
+/// let cost = vertexcost::gpu::launch_terms(&copy, &launch, &resources, &Target::preset("h100_sxm")?)?;
+/// assert_eq!(cost.terms().max_by_key(|&(_, cycles)| cycles).unwrap().0, "dram");
+/// assert_eq!(cost.caveats().count(), 0);
+/// # Ok::<(), vertexcost::Error>(())
+/// ```
+///
 /// # Errors
 /// As that function.
 pub fn launch_terms(

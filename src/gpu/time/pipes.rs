@@ -50,7 +50,7 @@ impl Pipes {
         let per_slot =
             if target.architecture()?.is_amd() { 1.0 / AMD_SLOTS } else { 1.0 / NVIDIA_SLOTS };
         let accesses = demand.loads + demand.stores;
-        let arithmetic = match work.issued_per_thread() {
+        let arithmetic = match work.mean_issued_per_thread() {
             Some(issued) => (lanes * per_slot * (issued + demand.spills)).max(fp32).max(fp64),
             None => {
                 let slots = (demand.instructions + demand.spills) * constants.instruction_slots()
@@ -60,8 +60,8 @@ impl Pipes {
         };
         let on_lanes =
             |each: Option<f64>, width: f64| each.map_or(0.0, |each| lanes * each / width);
-        let shared_accesses = work.shared_accesses_per_thread().unwrap_or(0.0) + demand.spills;
-        let (wavefronts, accesses) = match work.wavefronts_per_warp() {
+        let shared_accesses = work.mean_shared_accesses_per_thread().unwrap_or(0.0) + demand.spills;
+        let (wavefronts, accesses) = match work.mean_wavefronts_per_warp() {
             Some(wavefronts) => (wavefronts + demand.spills, shared_accesses + accesses),
             None => (shared_accesses, shared_accesses),
         };
@@ -70,8 +70,8 @@ impl Pipes {
         Ok(Self {
             arithmetic,
             matrix,
-            integer: on_lanes(work.integer_per_thread(), constants.integer_lanes()),
-            special: on_lanes(work.special_per_thread(), constants.special_lanes()),
+            integer: on_lanes(work.mean_integer_per_thread(), constants.integer_lanes()),
+            special: on_lanes(work.mean_special_per_thread(), constants.special_lanes()),
             shared: shape.warps * per_sm * banks,
         })
     }

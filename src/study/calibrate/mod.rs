@@ -1,10 +1,11 @@
 //! Fits a calibration to measurements. `docs/guides/calibration.md` gives the method.
 
 mod fit;
+mod folds;
+mod joint;
 mod linear;
 mod loss;
 mod options;
-mod pool;
 mod problem;
 mod restarts;
 mod solver;
@@ -12,16 +13,19 @@ mod unknown;
 mod warnings;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 pub use self::fit::{Fit, FittedKind, FittedValue};
+use self::folds::{Folds, Prediction};
+pub use self::joint::{JointCalibrator, JointFit};
 pub use self::loss::Loss;
 pub use self::options::Calibrator;
-pub use self::pool::{Pool, PooledFit};
 use self::problem::{Problem, Row};
 use self::solver::Solver;
 use super::score::no_samples;
 use super::{Sample, Score, score};
 use crate::base::error::{Error, Result};
+use crate::base::parallel;
 use crate::base::progress::Progress;
 use crate::cost::{Calibration, CalibrationTable};
 use crate::target::Target;
@@ -73,23 +77,34 @@ impl Calibrator {
         self.check(target, &terms)?;
         let problems = problem::problems(rows, target, self)?;
 
-        let folds: Vec<_> = problems.iter().map(|problem| folds(problem, self.folds)).collect();
-        let fits = folds.iter().map(|folds| 1 + folds.len() as u64).sum();
-        let progress = Progress::new("calibrating", fits, self.shows_progress);
-        let mut values = Vec::new();
-        for problem in &problems {
-            values.extend(fitted_values(problem)?);
+        let folds: Vec<_> = problems.iter().map(|it| Folds::new(it, self.folds)).collect();
+        // The whole fits go first, since they take longest.
+        let tests = folds.iter().flat_map(|it| it.positions().map(move |at| Job::Test(it, at)));
+        let jobs: Vec<_> = problems.iter().map(Job::Fit).chain(tests).collect();
+        let progress = Progress::new("calibrating", jobs.len() as u64, self.shows_progress);
+        let outcomes = parallel::map(&jobs, Duration::ZERO, |job| {
+            let outcome = match *job {
+                Job::Fit(problem) => fitted_values(problem).map(|values| (values, Vec::new())),
+                Job::Test(folds, at) => folds.predict(at).map(|predicted| (Vec::new(), predicted)),
+            };
             progress.advance();
-        }
+            outcome
+        });
+        let (values, predicted): (Vec<_>, Vec<_>) = outcomes.into_iter().collect::<Result<_>>()?;
+        let (values, predicted) = (values.concat(), predicted.concat());
         let calibration = calibration(&values, &samples, target)?;
         let after = fit::score_with(&calibration, &samples)?;
-        let cross_validated = match folds.iter().any(|folds| folds.len() > 1) {
-            true => Some(cross_validate(&problems, &folds, &before, &progress)?),
-            false => None,
-        };
+        let cross_validated =
+            (!predicted.is_empty()).then(|| held_out(&before, &predicted)).transpose()?;
         let warnings = warnings::warnings(&before, &values);
         Ok(Fit { values, before, after, calibration, warnings, cross_validated })
     }
+}
+
+enum Job<'a> {
+    Fit(&'a Problem<'a>),
+    /// The prediction of one fold from the others.
+    Test(&'a Folds<'a>, usize),
 }
 
 fn common_target(samples: &[Sample]) -> Result<&Target> {
@@ -152,39 +167,13 @@ fn calibration(values: &[FittedValue], samples: &[Sample], target: &Target) -> R
     table.resolve()
 }
 
-/// Deals the rows out in order of cost, so that each fold spans the range. Repeats of one vertex
-/// stay together, or the fit would be tested on what it had seen.
-fn folds<'a>(problem: &Problem<'a>, most: usize) -> Vec<Vec<Row<'a>>> {
-    if most < 2 {
-        return Vec::new();
-    }
-    let mut rows = problem.rows.clone();
-    rows.sort_by(Row::by_cost);
-    let alike = || rows.chunk_by(|a, b| (a.codelet, a.uncalibrated) == (b.codelet, b.uncalibrated));
-    let mut folds = vec![Vec::new(); alike().count().min(most)];
-    alike().zip((0..folds.len()).cycle()).for_each(|(rows, fold)| folds[fold].extend(rows));
-    folds
-}
-
-/// Predicts each fold from the others. A fold that has no others keeps its uncalibrated figures.
-fn cross_validate(
-    problems: &[Problem<'_>],
-    folds: &[Vec<Vec<Row<'_>>>],
-    before: &Score,
-    progress: &Progress,
-) -> Result<Score> {
+/// A row that no fold predicts keeps its uncalibrated figures.
+fn held_out(before: &Score, predicted: &[Prediction]) -> Result<Score> {
     let mut predictions = before.predictions().to_vec();
-    for (problem, folds) in problems.iter().zip(folds).filter(|(_, folds)| folds.len() > 1) {
-        for (position, held_out) in folds.iter().enumerate() {
-            let others = [folds[..position].concat(), folds[position + 1..].concat()].concat();
-            let positions = Solver::fold(problem, &others)?;
-            for (row, cycles) in held_out.iter().zip(problem.predictions(held_out, &positions)?) {
-                let prediction = predictions[row.index].clone();
-                let predicted = prediction.observed() * cycles.round() / row.observed;
-                predictions[row.index] = prediction.predicting(predicted);
-            }
-            progress.advance();
-        }
+    for &Prediction { row, cycles, observed } in predicted {
+        let prediction = predictions[row].clone();
+        let predicted = prediction.observed() * cycles.round() / observed;
+        predictions[row] = prediction.predicting(predicted);
     }
     Score::new(predictions)
 }

@@ -25,6 +25,20 @@ const WIDE_STEP: f64 = 1.0 / 16.0;
 const FEW_CYCLES: f64 = 2000.0;
 const SCALED_APART: f64 = 0.02;
 
+thread_local! {
+    /// A fit runs on one thread from start to end, so differences of this are its own.
+    static PASSES: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The work so far: how many times a set of rows has been costed.
+pub(super) fn passes() -> usize {
+    PASSES.get()
+}
+
+fn count_passes(more: usize) {
+    PASSES.set(passes() + more);
+}
+
 /// A sample, ready to be costed many times.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
@@ -78,7 +92,6 @@ pub(super) struct Problem<'a> {
     pub(super) loss: Loss,
     target: &'a Target,
     codelets: Vec<Places>,
-    passes: Cell<usize>,
 }
 
 /// The squared error near one position, as JᵀJ and Jᵀr.
@@ -179,8 +192,7 @@ impl<'a> Problem<'a> {
             );
             return Err(Error::new(ErrorKind::TooLarge, message));
         }
-        let passes = Cell::new(0);
-        Ok(Self { rows, unknowns, parameters, loss: options.loss, target, codelets, passes })
+        Ok(Self { rows, unknowns, parameters, loss: options.loss, target, codelets })
     }
 
     /// Some of `rows`, spread over each codelet's costs, if they are more than a search needs.
@@ -197,11 +209,6 @@ impl<'a> Problem<'a> {
             (0..kept).map(move |at| own[at * (own.len() - 1) / (kept - 1).max(1)])
         });
         Some(codelets.collect())
-    }
-
-    /// The work so far: how many times a set of rows has been costed.
-    pub(super) fn passes(&self) -> usize {
-        self.passes.get()
     }
 
     fn target_at(&self, positions: &[f64]) -> Result<Target> {
@@ -239,7 +246,7 @@ impl<'a> Problem<'a> {
     /// The calibrated cycles of each row.
     pub(super) fn predictions(&self, rows: &[Row<'_>], positions: &[f64]) -> Result<Vec<f64>> {
         let target = self.target_at(positions)?;
-        self.passes.set(self.passes() + 1);
+        count_passes(1);
         let predict = |row: &Row<'_>| {
             self.predict(row, &target, positions, |_, _| ()).map_err(|it| row.sample.blame(it))
         };
@@ -271,7 +278,7 @@ impl<'a> Problem<'a> {
             let [short, wide] = [DERIVATIVE_STEP, WIDE_STEP].map(|step| [step, -step].map(nudged));
             nudges.push((place, short, wide));
         }
-        self.passes.set(self.passes() + 1 + nudges.len());
+        count_passes(1 + nudges.len());
 
         let size = self.unknowns.len();
         let (mut curvature, mut gradient) = (Array2::zeros((size, size)), vec![0.0; size]);

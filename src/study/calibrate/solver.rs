@@ -1,7 +1,7 @@
 //! Damped least squares within bounds, with a pull towards the defaults that fades with the noise.
 
 use super::linear::Factor;
-use super::problem::{Linearised, Problem, Row};
+use super::problem::{Linearised, Problem, Row, passes};
 use super::{FittedKind, restarts};
 use crate::base::error::Result;
 
@@ -42,11 +42,29 @@ pub(super) struct Solver<'a> {
     thinning: f64,
 }
 
+/// Where a search on few of the rows ended. Finding the right valley takes thousands of passes but
+/// few rows, and going down it the reverse.
+pub(super) struct Valley {
+    positions: Vec<f64>,
+    free: Vec<usize>,
+    searched_rows: usize,
+}
+
+impl Valley {
+    /// `None` if the rows are few already.
+    pub(super) fn find<'a>(problem: &Problem<'a>, rows: &[Row<'a>]) -> Result<Option<Self>> {
+        let Some(few) = problem.thinned(rows) else { return Ok(None) };
+        let Solver { positions, free, .. } = Solver::explore(problem, &few)?;
+        Ok(Some(Self { positions, free, searched_rows: few.len() }))
+    }
+}
+
 impl<'a> Solver<'a> {
     /// Fits all the problem's rows.
     pub(super) fn solve(problem: &'a Problem<'a>) -> Result<Self> {
-        let Some(mut solver) = Self::from_few(problem, &problem.rows, REFINING_STEPS)? else {
-            return Self::explore(problem, &problem.rows)?.pared();
+        let (rows, valley) = (&problem.rows, Valley::find(problem, &problem.rows)?);
+        let Some(mut solver) = Self::down(valley.as_ref(), problem, rows, REFINING_STEPS)? else {
+            return Self::explore(problem, rows)?.pared();
         };
         // A resource may bind only in rows that were left out.
         if solver.search() {
@@ -55,25 +73,31 @@ impl<'a> Solver<'a> {
         solver.pared()
     }
 
-    /// The positions that fit some of its rows, to predict the others by.
-    pub(super) fn fold(problem: &'a Problem<'a>, rows: &'a [Row<'a>]) -> Result<Vec<f64>> {
-        Ok(match Self::from_few(problem, rows, TESTING_STEPS)? {
+    /// The positions that fit some of its rows, to predict the others by. A valley must have been
+    /// found without those others.
+    pub(super) fn fold(
+        problem: &'a Problem<'a>,
+        rows: &'a [Row<'a>],
+        valley: Option<&Valley>,
+    ) -> Result<Vec<f64>> {
+        let own = if valley.is_none() { Valley::find(problem, rows)? } else { None };
+        Ok(match Self::down(valley.or(own.as_ref()), problem, rows, TESTING_STEPS)? {
             Some(solver) => solver.positions,
             None => Self::explore(problem, rows)?.pared()?.positions,
         })
     }
 
-    /// Finding the right valley takes thousands of passes but few rows, and going down it the
-    /// reverse. `None` if the rows are few already, or an estimator refuses what those suggest.
-    fn from_few(
+    /// `None` without a valley, or if an estimator refuses it on these rows.
+    fn down(
+        valley: Option<&Valley>,
         problem: &'a Problem<'a>,
         rows: &'a [Row<'a>],
         steps: usize,
     ) -> Result<Option<Self>> {
-        let Some(few) = problem.thinned(rows) else { return Ok(None) };
-        let Solver { positions, free, .. } = Solver::explore(problem, &few)?;
-        let thinning = rows.len() as f64 / few.len() as f64;
-        let mut solver = Self { thinning, ..Self::at(problem, rows, positions, free) };
+        let Some(Valley { positions, free, searched_rows }) = valley else { return Ok(None) };
+        let thinning = rows.len() as f64 / *searched_rows as f64;
+        let mut solver =
+            Self { thinning, ..Self::at(problem, rows, positions.clone(), free.clone()) };
         if solver.misfit.is_infinite() {
             return Ok(None);
         }
@@ -150,7 +174,7 @@ impl<'a> Solver<'a> {
 
     /// Goes to the nearest minimum, and says how many passes that took.
     fn settle(&mut self) -> Result<usize> {
-        let before = self.problem.passes();
+        let before = passes();
         self.descend(MOST_STEPS, true)?;
         for _ in 0..MOST_SEARCHES {
             if !self.search() {
@@ -158,12 +182,12 @@ impl<'a> Solver<'a> {
             }
             self.descend(MOST_STEPS, true)?;
         }
-        Ok(self.problem.passes() - before)
+        Ok(passes() - before)
     }
 
     /// Moves to better minima until no restart finds one, or `work` has been spent over again.
     fn escape(&mut self, work: usize) -> Result<()> {
-        let limit = self.problem.passes() + work.max(SPARE_PASSES / self.problem.parameters);
+        let limit = passes() + work.max(SPARE_PASSES / self.problem.parameters);
         while let Some(better) = self.better_restart(limit)? {
             *self = better;
             self.settle()?;
@@ -173,7 +197,7 @@ impl<'a> Solver<'a> {
 
     fn better_restart(&self, limit: usize) -> Result<Option<Self>> {
         let (problem, margin) = (self.problem, CLEAR_GAIN * self.variance);
-        if self.misfit < margin || problem.passes() >= limit {
+        if self.misfit < margin || passes() >= limit {
             return Ok(None);
         }
         // Those that matter least here go first: their resource may be hidden behind another.
@@ -182,7 +206,7 @@ impl<'a> Solver<'a> {
         parameters.sort_by(|&a, &b| curvature[[a, a]].total_cmp(&curvature[[b, b]]));
         let to_beat = self.objective(self.misfit, &self.positions) - margin;
         let starts = restarts::starts(problem, self.rows, self.positions.clone(), parameters);
-        for start in starts.take_while(|_| problem.passes() < limit) {
+        for start in starts.take_while(|_| passes() < limit) {
             let mut trial = Self::at(problem, self.rows, start, self.free.clone());
             if trial.misfit.is_finite() {
                 trial.descend(RESTART_STEPS, true)?;

@@ -7,22 +7,43 @@ use crate::study::Score;
 const SUSPECT_FACTOR: f64 = 3.0;
 /// A scale beyond this factor, either way, no longer corrects its term but replaces it.
 const SUSPECT_SCALE: f64 = 10.0;
+/// An overhead that lengthens an estimate by this factor would swamp smaller ones.
+const SUSPECT_OVERHEAD: f64 = 1.25;
 
 pub(super) fn warnings(before: &Score, values: &[FittedValue]) -> Vec<String> {
-    wrong_unit(before).into_iter().chain(values.iter().filter_map(extreme_scale)).collect()
+    let overheads = values.iter().filter_map(|it| untested_overhead(it, before));
+    let scales = values.iter().filter_map(extreme_scale);
+    wrong_unit(before).into_iter().chain(overheads).chain(scales).collect()
 }
 
 fn wrong_unit(before: &Score) -> Option<String> {
     let predictions = before.predictions().iter().filter(|it| it.predicted() > 0.0);
     let mut ratios: Vec<_> = predictions.map(|it| it.observed() / it.predicted()).collect();
     ratios.sort_by(f64::total_cmp);
-    let median = *ratios.get(ratios.len() / 2)?;
+    // Of two in the middle, both must be far off.
+    let median =
+        1_f64.clamp(*ratios.get(ratios.len().checked_sub(1)? / 2)?, ratios[ratios.len() / 2]);
     let (factor, way) = if median > 1.0 { (median, "higher") } else { (1.0 / median, "lower") };
     (factor >= SUSPECT_FACTOR).then(|| {
         format!(
             "the measurements are typically {} times {way} than the uncalibrated estimates; check \
              their unit (`cycles` of a worker or `clock cycles`, ms or us) and the target's clock",
             significant(factor, 2)
+        )
+    })
+}
+
+/// Samples of one size cannot tell a fixed cost from a slower rate, and the fit takes the first.
+fn untested_overhead(fitted: &FittedValue, before: &Score) -> Option<String> {
+    let codelet = fitted.codelet().filter(|_| fitted.kind == FittedKind::Overhead)?;
+    let own = || before.predictions().iter().filter(|it| it.codelet() == codelet);
+    let first = own().next()?;
+    let is_one_size = own().all(|it| it.predicted() == first.predicted());
+    let is_far_off = own().all(|it| it.observed() > SUSPECT_OVERHEAD * it.predicted());
+    (fitted.value > 0.0 && is_one_size && is_far_off).then(|| {
+        format!(
+            "`{codelet}` was measured at one size, so all its excess became a fixed overhead, which \
+             smaller vertices will pay too; measure it at another size"
         )
     })
 }

@@ -141,5 +141,5 @@ pub(super) fn lower(function: Function, layer: &Layer, context: &Context) -> Res
     }
     Ok(phases
         .plan(context)?
-        .described(format!("{} elements on each of {} tiles", share.1, share.0)))
+        .with_description(format!("{} elements on each of {} tiles", share.1, share.0)))
 }

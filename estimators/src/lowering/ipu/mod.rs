@@ -58,7 +58,7 @@ impl Lowering for Ipu {
 fn copy(movement: &Movement, output: &Tensor, context: &Context) -> Result<Plan> {
     let plan = match movement {
         Movement::Transpose(_) | Movement::Slice | Movement::Concat => {
-            Plan::new().described("a view; whatever needs it in another order moves it")
+            Plan::new().with_description("a view; whatever needs it in another order moves it")
         }
         _ => rearrange("copy", output, context)?,
     };
@@ -69,6 +69,7 @@ fn rearrange(name: &'static str, tensor: &Tensor, context: &Context) -> Result<P
     let of = tensor.element_type();
     let (tiles, each) = spread(tensor.elements(), of, context)?;
     let plan = Phases(vec![(Phase::rearranging(name, tiles, each, of), 1)]).plan(context)?;
-    let plan = plan.described(format!("{each} elements to each of {tiles} tiles")).caveat(COPIES);
+    let plan =
+        plan.with_description(format!("{each} elements to each of {tiles} tiles")).caveat(COPIES);
     Ok(plan.with_temporaries(tensor.bytes(), each * of.bytes()))
 }

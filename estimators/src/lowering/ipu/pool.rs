@@ -100,5 +100,5 @@ pub(super) fn lower(pool: &Pool, layer: &Layer, context: &Context) -> Result<Pla
         vectors * lanes
     );
     let plan = phases.plan(context)?.leaves(format!("{} in {description}", layer.output()));
-    Ok(plan.described(description).with_temporaries(bytes * tiles, bytes))
+    Ok(plan.with_description(description).with_temporaries(bytes * tiles, bytes))
 }

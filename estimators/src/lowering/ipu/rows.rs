@@ -108,7 +108,8 @@ pub(super) fn lower_reduction(
         phases.0.iter().map(|it| (it.0.received * it.0.tiles, it.0.received)).max(),
     );
     let (bytes, tile_bytes) = busiest.unwrap_or_default();
-    let plan = phases.plan(context)?.described(format!("{} rows in {stages} stages", rows.count()));
+    let plan =
+        phases.plan(context)?.with_description(format!("{} rows in {stages} stages", rows.count()));
     Ok(plan
         .with_temporaries(2 * bytes, 2 * tile_bytes)
         .leaves(format!("{} spread evenly", layer.output())))
@@ -162,5 +163,5 @@ pub(super) fn lower_normalization(
         }
         _ => return Err(layer.refusal()),
     }
-    Ok(phases.plan(context)?.described(format!("{} rows on {} tiles", rows.count(), all.0)))
+    Ok(phases.plan(context)?.with_description(format!("{} rows on {} tiles", rows.count(), all.0)))
 }

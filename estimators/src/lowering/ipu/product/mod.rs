@@ -50,7 +50,7 @@ pub(super) fn lower(layer: &Layer, context: &Context) -> Result<Plan> {
         phases.push(elementwise::bias(layer.output(), channels, context)?);
     }
     let (temporary, layout) = (split.temporary_bytes(), format!("{} in {split}", layer.output()));
-    let mut plan = phases.plan(context)?.described(split.to_string()).leaves(layout);
+    let mut plan = phases.plan(context)?.with_description(split.to_string()).leaves(layout);
     if temporary > limit {
         plan = plan.caveat("some layers need more memory than `memory_proportion` allows");
     }

@@ -40,34 +40,34 @@ type Effects = dyn Fn(&Target, &str) -> Vec<(String, f64)> + Send + Sync;
 ///
 /// ```
 /// # use vertexcost::{Codelet, Cost, CostModel, Kind, Target, Vertex};
-/// use vertexcost::study::{Observation, Pool, Sample};
+/// use vertexcost::study::{Observation, JointCalibrator, Sample};
 /// # let wait = CostModel::new(Codelet::new("Wait", Kind::Worker, [""; 0])?,
 /// #     |_: &Vertex, target: &Target| Ok(Cost::new().term("wait", target.parameter("delay")?)));
 ///
 /// let chip = |name| Target::preset("ipu-mk2")?.with_name(name).with_parameter("delay", 100);
 /// // All chips may be a factor of about e from 100, and each is within about 10% of the others.
-/// let mut pool = Pool::new(|target, parameter| match parameter {
+/// let mut joint = JointCalibrator::new(|target, parameter| match parameter {
 ///     "delay" => vec![("all".to_owned(), 1.0), (target.name().to_owned(), 0.1)],
 ///     _ => Vec::new(),
 /// });
 /// for (name, cycles) in [("a", 280.0), ("b", 320.0)] {
 ///     let sample = Sample::new(&wait, wait.codelet().vertex(|v| v)?, &chip(name)?);
-///     pool.add([sample.with_observation(Observation::Cycles(cycles))?], 10_000.0)?;
+///     joint.add([sample.with_observation(Observation::Cycles(cycles))?], 10_000.0)?;
 /// }
-/// let unmeasured = pool.fit()?.adjust(&chip("c")?)?;
+/// let unmeasured = joint.fit()?.adjust(&chip("c")?)?;
 /// assert!((290.0..305.0).contains(&unmeasured.parameter("delay")?));
 /// # Ok::<(), vertexcost::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Pool {
+pub struct JointCalibrator {
     effects: Arc<Effects>,
     members: Vec<Member>,
 }
 
-/// What a [`Pool`] has learnt.
+/// What a [`JointCalibrator`] has learnt.
 #[derive(Clone, Debug)]
-pub struct PooledFit {
-    pool: Pool,
+pub struct JointFit {
+    joint: JointCalibrator,
     /// For each parameter, the members that read it, and the inverse of their covariance.
     priors: BTreeMap<String, (Vec<Place>, Array2<f64>)>,
 }
@@ -93,7 +93,7 @@ struct Batch {
     reads: Vec<usize>,
 }
 
-impl Pool {
+impl JointCalibrator {
     /// `effects` gives the groups that share a factor on a parameter of a target, each with the
     /// standard deviation of that factor's logarithm. A parameter without any is held.
     pub fn new(
@@ -114,7 +114,7 @@ impl Pool {
         let known = self.members.iter().position(|it| it.target.name() == target.name());
         if known.is_some_and(|place| self.members[place].target != target) {
             return Err(Error::invalid(format!(
-                "two targets in a pool are named `{}`",
+                "two targets in a joint are named `{}`",
                 target.name()
             )));
         }
@@ -162,8 +162,8 @@ impl Pool {
     ///
     /// # Errors
     /// If an estimator refuses parameters that it is tried at.
-    pub fn fit(&self) -> Result<PooledFit> {
-        PooledFit::new(self.clone()).descended(MOST_STEPS)
+    pub fn fit(&self) -> Result<JointFit> {
+        JointFit::new(self.clone()).descended(MOST_STEPS)
     }
 
     fn covariance(&self, one: &Target, other: &Target, parameter: &str) -> f64 {
@@ -175,15 +175,15 @@ impl Pool {
     }
 }
 
-impl fmt::Debug for Pool {
+impl fmt::Debug for JointCalibrator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.members.iter().map(|member| member.target.name())).finish()
     }
 }
 
-impl PooledFit {
+impl JointFit {
     /// A target with its fitted parameters, or with what its relatives suggest if it had no
-    /// samples. Give it the values that it would have had in the pool.
+    /// samples. Give it the values that it would have had in the joint.
     ///
     /// # Errors
     /// If a fitted value is too large to hold.
@@ -192,7 +192,7 @@ impl PooledFit {
         for (name, value) in target.parameters() {
             let Some((places, precision)) = self.priors.get(name) else { continue };
             let shift = places.iter().zip(self.pulls(places, precision)).map(|(place, pull)| {
-                pull * self.pool.covariance(target, &self.pool.members[place.0].target, name)
+                pull * self.joint.covariance(target, &self.joint.members[place.0].target, name)
             });
             adjusted = adjusted.with_parameter(name, value * libm::exp(shift.sum()))?;
         }
@@ -203,27 +203,27 @@ impl PooledFit {
     /// a few steps from this fit, so it is far quicker than a new one.
     ///
     /// # Errors
-    /// As [`Pool::fit`].
+    /// As [`JointCalibrator::fit`].
     pub fn without(&self, target_name: &str) -> Result<Self> {
-        let mut pool = self.pool.clone();
-        pool.members.retain(|member| member.target.name() != target_name);
-        match pool.members.len() < self.pool.members.len() {
-            true => Self::new(pool).descended(REFIT_STEPS),
+        let mut joint = self.joint.clone();
+        joint.members.retain(|member| member.target.name() != target_name);
+        match joint.members.len() < self.joint.members.len() {
+            true => Self::new(joint).descended(REFIT_STEPS),
             false => Ok(self.clone()),
         }
     }
 
-    fn new(pool: Pool) -> Self {
+    fn new(joint: JointCalibrator) -> Self {
         let mut readers = BTreeMap::<_, Vec<Place>>::new();
-        for (index, member) in pool.members.iter().enumerate() {
+        for (index, member) in joint.members.iter().enumerate() {
             for (unknown, name) in member.names.iter().enumerate() {
                 readers.entry(name.clone()).or_default().push((index, unknown));
             }
         }
         let prior = |(name, places): (String, Vec<Place>)| {
-            let (size, target) = (places.len(), |at: usize| &pool.members[places[at].0].target);
+            let (size, target) = (places.len(), |at: usize| &joint.members[places[at].0].target);
             let covariance = Array2::from_shape_fn((size, size), |(a, b)| {
-                pool.covariance(target(a), target(b), &name)
+                joint.covariance(target(a), target(b), &name)
             });
             let (factor, mut precision) =
                 (Factor::of(&covariance, 0..size, |_| 0.0), Array2::zeros((size, size)));
@@ -234,7 +234,7 @@ impl PooledFit {
             }
             (name, (places, precision))
         };
-        Self { priors: readers.into_iter().map(prior).collect(), pool }
+        Self { priors: readers.into_iter().map(prior).collect(), joint }
     }
 
     /// Half the slope of one parameter's prior, at each of its places.
@@ -246,7 +246,7 @@ impl PooledFit {
     }
 
     fn position(&self, (member, unknown): Place) -> f64 {
-        self.pool.members[member].positions[unknown]
+        self.joint.members[member].positions[unknown]
     }
 
     /// Infinite where an estimator refuses the parameters.
@@ -257,7 +257,7 @@ impl PooledFit {
                 .zip(self.pulls(places, precision))
                 .map(|(&at, pull)| pull * self.position(at))
         });
-        let misfits = self.pool.members.iter().map(|it| it.misfit().unwrap_or(f64::INFINITY));
+        let misfits = self.joint.members.iter().map(|it| it.misfit().unwrap_or(f64::INFINITY));
         surprises.chain(misfits).sum()
     }
 
@@ -267,10 +267,10 @@ impl PooledFit {
         for _ in 0..most_steps {
             let (step, before) = (self.step()?, objective);
             let from: Vec<f64> =
-                self.pool.members.iter().flat_map(|it| it.positions.clone()).collect();
+                self.joint.members.iter().flat_map(|it| it.positions.clone()).collect();
             // The last length goes back to where the step began.
             for length in LENGTHS.into_iter().chain([0.0]) {
-                let positions = self.pool.members.iter_mut().flat_map(|it| &mut it.positions);
+                let positions = self.joint.members.iter_mut().flat_map(|it| &mut it.positions);
                 for ((position, from), step) in positions.zip(&from).zip(&step) {
                     *position = from + (length * step).clamp(-LONGEST_STEP, LONGEST_STEP);
                 }
@@ -289,7 +289,7 @@ impl PooledFit {
     /// The change of every unknown, member by member.
     fn step(&self) -> Result<Vec<f64>> {
         let (mut starts, mut size) = (Vec::new(), 0);
-        for member in &self.pool.members {
+        for member in &self.joint.members {
             starts.push(size);
             size += member.names.len();
         }
@@ -301,7 +301,7 @@ impl PooledFit {
                 gradient[index(at)] = pull;
             }
         }
-        for (member, start) in self.pool.members.iter().zip(starts) {
+        for (member, start) in self.joint.members.iter().zip(starts) {
             member.linearise(start, &mut curvature, &mut gradient)?;
         }
         let mut step = vec![0.0; size];
