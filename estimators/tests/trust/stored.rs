@@ -7,9 +7,12 @@ use crate::support::root;
 
 #[test]
 fn results_of_format_1_open() {
-    for (name, cycles) in
-        [("estimate-1.json", 25_809), ("sweep-1.json", 3300), ("batch-1.jsonl", 24137)]
-    {
+    for (name, cycles) in [
+        ("estimate-1.json", 25_809),
+        ("sweep-1.json", 3300),
+        ("batch-1.jsonl", 24137),
+        ("network-1.json", 425_262),
+    ] {
         let saved = read_result(root().join("tests/stored").join(name)).unwrap();
         let diff = Diff::new(saved.clone(), saved).unwrap();
         assert_eq!(diff.total().old_cycles(), Some(cycles), "{name}");
