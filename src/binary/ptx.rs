@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::io::Read;
 use std::path::Path;
-use std::sync::Mutex;
 
 use super::piece::Piece;
 use super::span::Span;
@@ -55,7 +54,7 @@ pub fn read_ptx(path: impl AsRef<Path>, query: &Query) -> Result<Kernel> {
     }
     let file = input::open_file(path)?;
     let length = file.metadata().map_err(failed)?.len();
-    let kernel = embedded(Span::of_file(&Mutex::new(file), length), name, query);
+    let kernel = embedded(Span::of_file(&file, length), name, query);
     let kernel = kernel.map_err(|error| error.in_file(name, None))?;
 
     let query = Query { name: kernel.name().to_owned(), ..query.clone() };

@@ -1,11 +1,12 @@
 //! Gathers a library's kernels from files, folders and wheels.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Library;
@@ -187,7 +188,7 @@ impl Gathering {
         if start.starts_with(ZIP) {
             self.wheel(file, name)
         } else if is_named || self.searches || Survey::knows(&start) {
-            self.binary(Span::of_file(&Mutex::new(file), len), name)
+            self.binary(Span::of_file(&file, len), name)
         } else {
             Ok(())
         }
@@ -244,7 +245,7 @@ impl Gathering {
             let message = format!("it expands to more than {most} bytes; unpack the wheel first");
             return Err(Error::new(ErrorKind::TooLarge, message).in_file(name, None));
         }
-        self.binary(Span::of_file(&Mutex::new(file), len), name)
+        self.binary(Span::of_file(&file, len), name)
     }
 
     fn binary(&mut self, file: Span<'_>, name: &str) -> Result<()> {

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::{Mutex, PoisonError};
+use std::io;
 
 use memchr::memmem;
 
@@ -12,7 +11,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy)]
 enum Source<'a> {
-    File(&'a Mutex<File>),
+    File(&'a File),
     Memory(&'a [u8]),
     /// What the compressed data at an offset of the file expanded to.
     Expanded(&'a [u8], u64),
@@ -27,7 +26,7 @@ pub(super) struct Span<'a> {
 }
 
 impl<'a> Span<'a> {
-    pub(super) fn of_file(file: &'a Mutex<File>, len: u64) -> Self {
+    pub(super) fn of_file(file: &'a File, len: u64) -> Self {
         Self { source: Source::File(file), start: 0, len }
     }
 
@@ -84,11 +83,9 @@ impl<'a> Span<'a> {
         }
     }
 
-    fn read_from(&self, file: &Mutex<File>) -> io::Result<Vec<u8>> {
+    fn read_from(&self, file: &File) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; usize::try_from(self.len).map_err(io::Error::other)?];
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.start))?;
-        file.read_exact(&mut bytes)?;
+        read_at(file, &mut bytes, self.start)?;
         Ok(bytes)
     }
 
@@ -142,6 +139,20 @@ impl<'a> Span<'a> {
         };
         Error::new(kind, message).at_offset(self.offset())
     }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, bytes: &mut [u8], at: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, at)
+}
+
+/// Threads share the file's position, so they take turns.
+#[cfg(not(unix))]
+fn read_at(mut file: &File, bytes: &mut [u8], at: u64) -> io::Result<()> {
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = TURN.lock();
+    io::Seek::seek(&mut file, io::SeekFrom::Start(at))?;
+    io::Read::read_exact(&mut file, bytes)
 }
 
 /// A record of fixed size, whose little-endian numbers lie at fixed places.

@@ -75,6 +75,9 @@ impl Inspect {
             Format::Text if self.snapshot => output.text(&snapshot(&library))?,
             _ => output.report(&library)?,
         }
-        check(library.faults().is_empty())
+        let is_whole = library.faults().is_empty();
+        // The process ends next, and freeing a large library takes a while.
+        std::mem::forget(library);
+        check(is_whole)
     }
 }

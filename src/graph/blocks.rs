@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::bounds::check_tile;
 use super::layout::Layout;
-use super::mapping::check_tile;
 use super::pattern::Pattern;
 use super::quota::Effort;
 use crate::base::error::{Error, ErrorKind, Result};

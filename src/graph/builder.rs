@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use num_traits::ToPrimitive;
 
+use super::bounds::{check_tile, checked_size};
 use super::compute_set::{Members, UsedCodelet};
-use super::mapping::check_tile;
 use super::memory::VertexBytes;
 use super::quota::Quota;
-use super::variable::{Storage, Variables, checked_size};
+use super::variable::{Storage, Variables};
 use super::wiring::Connection;
 use super::{ComputeSet, Mapping, Program, Variable, Wiring, rules};
 use crate::base::error::{Error, ErrorKind, Result};

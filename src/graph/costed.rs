@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::memory::bytes;
 use super::pattern::Pattern;
 use super::program::Transfer;
 use super::quota::Effort;
@@ -129,4 +128,8 @@ impl CostedStep {
         self.loads.extend(loads);
         Ok(())
     }
+}
+
+pub(super) fn bytes(bits: u128) -> Count {
+    Count::new(bits.div_ceil(8).try_into().unwrap_or(u64::MAX))
 }

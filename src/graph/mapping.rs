@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::blocks::Blocks;
+use super::bounds::{check_range, check_tile};
 use super::pattern::Pattern;
 use super::quota::Effort;
 use super::ranges::{Piece, Ranges};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 
 /// Which tile holds each element of a variable. A GPU or CPU counts as one tile.
 ///
@@ -101,25 +102,6 @@ impl Mapping {
         check_cover(&pieces, size).map_err(|error| error.under("tiles"))?;
         Ok(Owners::Ranges(Ranges::listed(pieces)))
     }
-}
-
-#[inline]
-pub(super) fn check_tile(tile: u64, tiles: u64) -> Result<()> {
-    if tile < tiles {
-        return Ok(());
-    }
-    let message = format!("there is no tile {tile}; the target has tiles 0 to {}", tiles - 1);
-    Err(Error::new(ErrorKind::OutOfRange, message))
-}
-
-#[inline]
-pub(super) fn check_range(&Range { start, end }: &Range<u64>, size: u64) -> Result<()> {
-    let cause = match (start > end, end > size) {
-        (true, _) => "ends before it starts".to_owned(),
-        (_, true) => format!("lies outside the {size} elements"),
-        _ => return Ok(()),
-    };
-    Err(Error::new(ErrorKind::OutOfRange, format!("the range [{start}:{end}] {cause}")))
 }
 
 fn check_cover(pieces: &[Piece], size: u64) -> Result<()> {

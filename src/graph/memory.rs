@@ -72,10 +72,6 @@ record! {
     }
 }
 
-pub(super) fn bytes(bits: u128) -> Count {
-    Count::new(bits.div_ceil(8).try_into().unwrap_or(u64::MAX))
-}
-
 /// The bytes of vertex state, edge tables and unconnected edges.
 pub(super) type VertexBytes = [u128; 3];
 

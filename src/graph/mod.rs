@@ -6,6 +6,7 @@
 
 mod analysis;
 mod blocks;
+mod bounds;
 mod builder;
 mod compute_set;
 mod costed;
@@ -27,6 +28,7 @@ mod ranges;
 mod rollup;
 mod rules;
 mod sharing;
+mod spelling;
 mod step;
 mod tiles;
 mod timeline;

@@ -1,9 +1,9 @@
 //! What a step costs on each sort of machine.
 
 use super::compute_set::Members;
-use super::costed::CostedStep;
+use super::costed::{CostedStep, bytes};
 use super::exchange::{Exchange, Want};
-use super::memory::{MemoryProfile, Overheads, bytes};
+use super::memory::{MemoryProfile, Overheads};
 use super::quota::Effort;
 use super::tiles::ByTile;
 use super::timeline::Timeline;

@@ -1,6 +1,6 @@
 //! The load that one exchange puts on ports, links and off-chip memory, and how long it takes.
 
-use super::mapping::check_tile;
+use super::bounds::check_tile;
 use super::mesh::Mesh;
 use super::rollup::whole_cycles;
 use crate::base::count::Count;

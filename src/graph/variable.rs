@@ -2,27 +2,11 @@
 
 use std::ops::Range;
 
-use super::layout::Layout;
-use super::mapping::{Owners, check_range};
-use super::view::{Place, View};
+use super::bounds::{MOST_AXES, check_range};
+use super::mapping::Owners;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::number::Number;
 use crate::target::ElementType;
-
-pub(super) const MOST_ELEMENTS: u64 = 1 << 50;
-const MOST_AXES: usize = 8;
-
-/// The number of elements in a shape.
-pub(super) fn checked_size(shape: &[u64]) -> Result<u64> {
-    let too_large = |message: String| Err(Error::new(ErrorKind::TooLarge, message));
-    if shape.len() > MOST_AXES {
-        return too_large(format!("a shape has at most {MOST_AXES} axes, not {}", shape.len()));
-    }
-    if shape.iter().fold(1, |size: u64, &axis| size.saturating_mul(axis.max(1))) > MOST_ELEMENTS {
-        return too_large("a variable or a view has at most 2^50 elements".to_owned());
-    }
-    Ok(shape.iter().product())
-}
 
 /// A variable or constant of the [`Graph`](super::Graph) that made it. Its elements are numbered
 /// in row-major order.
@@ -45,11 +29,6 @@ impl Variable {
     /// The size of each axis.
     pub fn shape(&self) -> &[u64] {
         &self.shape[..self.rank.into()]
-    }
-
-    /// All of it, in its shape.
-    pub fn view(self) -> View {
-        View(Ok(Place::Shaped(Box::new(Layout::row_major(self.index, 0, self.shape())))))
     }
 
     /// The number of elements.
@@ -146,54 +125,4 @@ impl Variables {
         })?;
         Ok(storage)
     }
-
-    /// All of a region of a flat variable, or its first element in a shaped one.
-    pub(super) fn spell(&self, region: Region) -> String {
-        let Storage { name, shape, .. } = self.of(region);
-        match shape.len() {
-            2.. => format!("{name}{:?}", indices(shape, region.start)),
-            _ => format!("{name}[{}:{}]", region.start, region.end),
-        }
-    }
-
-    /// As a file would write it, where one could.
-    pub(super) fn spell_place(&self, place: &Place) -> String {
-        let (bounds, layout) = (place.bounds(), place.layout());
-        let Storage { name, shape, size, .. } = self.of(bounds);
-        match (place, shape.len()) {
-            (Place::Flat(_), 0 | 1) => return self.spell(bounds),
-            (Place::Flat(_), _) if bounds.size() == *size => return name.clone(),
-            _ => {}
-        }
-        match slices(&layout, shape).filter(|_| place.size() > 0) {
-            Some(slices) => format!("{name}[{}]", slices.join(", ")),
-            None => {
-                let strides: Vec<_> = layout.axes.iter().map(|axis| axis.stride).collect();
-                let (first, shape) = (layout.offset, layout.shape());
-                format!("{name}({shape:?} from {first} by {strides:?})")
-            }
-        }
-    }
-}
-
-fn indices(shape: &[u64], element: u64) -> Vec<u64> {
-    let axes = Layout::row_major(0, 0, shape).axes;
-    axes.iter().map(|axis| element / axis.stride as u64 % axis.size.max(1)).collect()
-}
-
-/// An index or a range for each axis of a variable, if that makes the view.
-fn slices(view: &Layout, shape: &[u64]) -> Option<Vec<String>> {
-    let mut axes = view.axes.iter().filter(|axis| axis.size > 1).peekable();
-    let whole = Layout::row_major(0, 0, shape).axes;
-    let slices = whole.iter().zip(indices(shape, view.offset)).map(|(whole, first)| {
-        let Some(axis) = axes.next_if(|axis| axis.stride >= whole.stride) else {
-            return Some(first.to_string());
-        };
-        let step = (axis.stride / whole.stride) as u64;
-        let end = first + step * (axis.size - 1) + 1;
-        let step = if step > 1 { format!(":{step}") } else { String::new() };
-        (axis.stride % whole.stride == 0 && end <= whole.size)
-            .then(|| format!("{first}:{end}{step}"))
-    });
-    slices.collect::<Option<_>>().filter(|_| axes.next().is_none())
 }

@@ -2,13 +2,13 @@
 
 use ndarray::SliceInfoElem;
 
-use super::Region;
+use super::bounds::{MOST_ELEMENTS, check_range, checked_size};
 use super::layout::{Axis, Layout};
 use super::pattern::Pattern;
-use super::variable::checked_size;
+use super::{Region, Variable};
 use crate::base::error::{Error, ErrorKind, Result};
 
-/// Elements of a [`Variable`](super::Variable) in a shape and an order. Whatever its size, it is
+/// Elements of a [`Variable`] in a shape and an order. Whatever its size, it is
 /// a few numbers. Calls chain, and the first that fails is reported where the view is used.
 ///
 /// ```
@@ -187,7 +187,7 @@ impl View {
     fn layout(&self) -> Result<Layout> {
         let place = self.0.as_ref().map_err(Error::clone)?;
         if let Place::Flat(region) = place {
-            super::mapping::check_range(&region.range(), super::variable::MOST_ELEMENTS)?;
+            check_range(&region.range(), MOST_ELEMENTS)?;
         }
         Ok(place.layout())
     }
@@ -217,7 +217,7 @@ fn slice_axis(mut layout: Layout, axis: usize, slice: SliceInfoElem) -> Result<L
             if start < 0 || end < 0 || start.max(end) > size {
                 return Err(outside(format!("the range [{start}:{end}]")));
             }
-            super::mapping::check_range(&(start as u64..end as u64), size as u64)?;
+            check_range(&(start as u64..end as u64), size as u64)?;
             if step == 0 {
                 return Err(Error::invalid("the step of a range cannot be 0"));
             }
@@ -230,7 +230,7 @@ fn slice_axis(mut layout: Layout, axis: usize, slice: SliceInfoElem) -> Result<L
 }
 
 /// A region, or a whole variable. Either has one axis; see
-/// [`Variable::view`](super::Variable::view) for the variable's own shape.
+/// [`Variable::view`] for the variable's own shape.
 impl<T: Into<Region>> From<T> for View {
     #[inline]
     fn from(region: T) -> Self {
@@ -241,5 +241,12 @@ impl<T: Into<Region>> From<T> for View {
 impl From<&View> for View {
     fn from(view: &View) -> Self {
         view.clone()
+    }
+}
+
+impl Variable {
+    /// All of it, in its shape.
+    pub fn view(self) -> View {
+        View(Ok(Place::Shaped(Box::new(Layout::row_major(self.index, 0, self.shape())))))
     }
 }

@@ -4,6 +4,7 @@
 //! vertices, and [`Network::profile`] adds the plans up. `docs/guides/networks.md` tells the rest.
 
 mod build;
+mod calls;
 mod comparison;
 mod function;
 mod layer;
@@ -16,6 +17,7 @@ mod planning;
 mod profile;
 mod schedule;
 mod tensor;
+#[cfg(feature = "profilers")]
 mod traced;
 mod window;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::traced::Calls;
+use super::calls::Calls;
 use super::{Function, Layer, Operation, Tensor, TensorId};
 use crate::base::error::{Error, Result, excerpt};
 use crate::target::{ElementType, Target};

@@ -1,8 +1,8 @@
 //! The kernels of a binary, and a launch of one, as text.
 
-use std::collections::HashMap;
 use std::fmt;
 
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use super::Table;

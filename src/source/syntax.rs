@@ -9,6 +9,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 
 /// The parser reports once in 100 steps. Recovery from errors takes many more than C++ does.
 const REPORTS_PER_TOKEN: f64 = 0.5;
+/// The tree takes some 300 bytes for a token, and four times that deep in templates.
+const MOST_PARSED_TOKENS: usize = 1_000_000;
+const MOST_OPEN_BRACKETS: usize = 1024;
 
 pub(super) struct Parsed {
     tree: Tree,
@@ -19,6 +22,7 @@ pub(super) struct Parsed {
 
 impl Parsed {
     pub(super) fn new(tokens: &[Token]) -> Result<Self> {
+        check_size(tokens)?;
         let (mut text, mut places) = (String::new(), Vec::with_capacity(tokens.len()));
         for token in tokens {
             places.push((text.len(), token.place));
@@ -56,6 +60,33 @@ impl Parsed {
     pub(super) fn place(&self, node: Node<'_>) -> Place {
         self.places.get(self.token(node)).map(|place| place.1).unwrap_or_default()
     }
+}
+
+fn check_size(tokens: &[Token]) -> Result<()> {
+    let too_large = |message: String| Err(Error::new(ErrorKind::TooLarge, message));
+    if tokens.len() > MOST_PARSED_TOKENS {
+        return too_large(format!("its declarations have more than {MOST_PARSED_TOKENS} tokens"));
+    }
+    // A `<` may be a comparison, which the end of its statement or bracket closes.
+    let mut open = Vec::new();
+    for token in tokens {
+        match &*token.text {
+            bracket @ ("<" | "(" | "[" | "{") => open.push(bracket),
+            ends @ (">" | ">>") => ends.bytes().for_each(|_| _ = open.pop_if(|it| *it == "<")),
+            end @ (";" | ")" | "]" | "}") => {
+                while open.pop_if(|it| *it == "<").is_some() {}
+                open.pop_if(|_| end != ";");
+            }
+            _ => {}
+        }
+        if open.len() > MOST_OPEN_BRACKETS {
+            let line = token.place.line;
+            return too_large(format!(
+                "at line {line}, brackets nest more than {MOST_OPEN_BRACKETS} deep"
+            ));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {

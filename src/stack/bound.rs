@@ -8,9 +8,6 @@ use serde::Serialize;
 use super::components::Components;
 use super::depth::{Depths, Frame, reachable};
 use super::graph::CallGraph;
-use super::interrupts::WorstCase;
-use super::listing::FunctionBound;
-use super::mismatch::Mismatch;
 use super::names::Id;
 use super::reason::Reason;
 use super::verdict::{ReasonKind, Verdict};
@@ -98,41 +95,6 @@ impl Bound {
     }
 }
 
-record! {
-    /// The bounds of several entry points. Its text is the same on every host, for snapshots.
-    #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-    pub struct Bounds {
-        /// A bound for each entry, in the order asked for.
-        entries: Vec<Bound> => &[Bound],
-        /// If an indirect call prevents a bound, the functions whose address is taken.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        address_taken: Vec<String> => &[String],
-        /// Where `.su` and `.ci` files disagree with the code.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        mismatches: Vec<Mismatch> => &[Mismatch],
-        /// Every function, after [`Bounds::with_functions`].
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        functions: Vec<FunctionBound> => &[FunctionBound],
-    }
-    private {
-        #[serde(skip_serializing_if = "Option::is_none")]
-        worst_case: Option<WorstCase>,
-    }
-}
-
-impl Bounds {
-    /// The deepest entry with interrupts on top, if [`CallGraph::bounds_with`] found any handlers.
-    pub fn worst_case(&self) -> Option<&WorstCase> {
-        self.worst_case.as_ref()
-    }
-
-    /// Adds a list from [`CallGraph::function_bounds`] to the report.
-    #[must_use]
-    pub fn with_functions(self, functions: Vec<FunctionBound>) -> Self {
-        Self { functions, ..self }
-    }
-}
-
 impl CallGraph {
     /// Bounds the stack of one function, named by its symbol, demangled, or as `FILE:NAME`.
     ///
@@ -147,23 +109,6 @@ impl CallGraph {
                 Err(Error::invalid(format!("`{entry}` is ambiguous; name one of {names}")))
             }
         }
-    }
-
-    /// Bounds the stack of every function that has one of these names.
-    ///
-    /// Given no names, it takes Poplar's `__runCodelet_` functions, or else `main`, or else the
-    /// functions that nothing calls.
-    ///
-    /// # Errors
-    /// If no function has one of the names, or a sum overflows.
-    pub fn bounds(&self, entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Bounds> {
-        let mut ids = self.entries_named(entries)?;
-        if ids.is_empty() {
-            ids = self.default_entries();
-        }
-        let mut solver = Solver::new(self);
-        let entries = solver.bounds(ids)?;
-        Ok(solver.report(entries, None))
     }
 
     pub(super) fn entries_named(
@@ -260,16 +205,9 @@ impl<'a> Solver<'a> {
         ids.into_iter().map(|id| self.bound(id)).collect()
     }
 
-    pub(super) fn report(self, entries: Vec<Bound>, worst_case: Option<WorstCase>) -> Bounds {
-        let has_pointers =
-            self.explained.iter().any(|given| given & bit(ReasonKind::IndirectCall) != 0);
-        Bounds {
-            entries,
-            address_taken: if has_pointers { self.graph.address_taken() } else { Vec::new() },
-            mismatches: self.graph.mismatches.clone(),
-            functions: Vec::new(),
-            worst_case,
-        }
+    /// Whether an indirect call is among the reasons given so far.
+    pub(super) fn has_met_pointers(&self) -> bool {
+        self.explained.iter().any(|given| given & bit(ReasonKind::IndirectCall) != 0)
     }
 
     fn depths(&self, on_worker: bool) -> &Depths<'a> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::interrupts::Hardware;
+use super::hardware::Hardware;
 use super::mismatch::Mismatch;
 use super::names::{Id, Names};
 use super::verdict::ReasonKind;

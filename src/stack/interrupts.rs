@@ -3,41 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-
-use super::bound::{Bound, Bounds, Solver};
+use super::bound::{Bound, Solver};
 use super::graph::CallGraph;
 use super::names::Id;
+use super::report::{Bounds, Handler, WorstCase};
 use super::verdict::Verdict;
 use crate::base::count::Count;
 use crate::base::error::{Error, Result};
-use crate::base::record::record;
 
 /// The numbers of Cortex-M's first exceptions. A reset starts the program, and interrupts nothing.
 pub(super) const RESET: u16 = 1;
 const NMI: u16 = 2;
 const HARD_FAULT: u16 = 3;
-
-/// How a processor takes interrupts. Of two, the greater is the safer to assume.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Hardware {
-    frame_bytes: u64,
-    /// How many priorities software can choose from.
-    levels: usize,
-}
-
-#[cfg(feature = "stack")]
-impl Hardware {
-    pub(super) fn pushing(frame_bytes: u64) -> Self {
-        Self { frame_bytes, levels: usize::MAX }
-    }
-
-    /// Eight registers, 18 words more for floating point, and a word to align them to 8 bytes.
-    pub(super) fn cortex_m(has_floating_point: bool, is_baseline: bool) -> Self {
-        let words = 8 + if has_floating_point { 18 } else { 0 } + 1;
-        Self { frame_bytes: 4 * words, levels: if is_baseline { 4 } else { 128 } }
-    }
-}
 
 /// What is known of a program's interrupts, beyond its Cortex-M vector table.
 ///
@@ -89,48 +66,6 @@ impl Interrupts {
     }
 }
 
-record! {
-    /// An interrupt handler, and its part in the worst case.
-    #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-    pub struct Handler {
-        /// Its own worst case, without the exception frame.
-        #[serde(flatten)]
-        bound: Bound => &Bound,
-        /// The numbers of the exceptions whose vectors lead to it.
-        vectors: Vec<u16> => &[u16],
-        /// The priority stated for it.
-        priority: Option<i32>,
-        /// How often it is on the stack in the worst case. It can be there once for each vector.
-        times: u64,
-    }
-}
-
-record! {
-    /// The deepest entry, with the deepest handler of each priority on top of it.
-    #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-    pub struct WorstCase {
-        /// The worst verdict of all entries and handlers.
-        verdict: Verdict,
-        /// The sum. `None` if unbounded.
-        bytes: Option<u64>,
-        /// The deepest entry, as the source names it. Empty if there are only handlers.
-        entry: String => &str,
-        /// What that takes. `None` if unbounded.
-        entry_bytes: Option<u64>,
-        /// What the hardware pushes for each handler.
-        exception_frame_bytes: u64,
-        /// Every handler, by name.
-        handlers: Vec<Handler> => &[Handler],
-    }
-}
-
-impl WorstCase {
-    /// Whether it is within `limit` bytes, by a verdict no worse than `accepted`.
-    pub fn is_within(&self, limit: u64, accepted: Verdict) -> bool {
-        self.verdict <= accepted && self.bytes.is_some_and(|bytes| bytes <= limit)
-    }
-}
-
 impl CallGraph {
     /// As [`CallGraph::bounds`], and with a [`Bounds::worst_case`] if there are interrupt handlers.
     ///
@@ -157,7 +92,7 @@ impl CallGraph {
         let mut solver = Solver::new(self);
         let entries = solver.bounds(ids.iter().copied())?;
         if vectors.is_empty() {
-            return Ok(solver.report(entries, None));
+            return Ok(self.report(&solver, entries, None));
         }
         let frame = interrupts.exception_frame.or(self.hardware.map(|known| known.frame_bytes));
         let frame = frame.ok_or_else(|| {
@@ -180,7 +115,7 @@ impl CallGraph {
         // A handler that was asked for by name does not interrupt itself.
         let interrupted = ids.iter().zip(&entries).filter(|(id, _)| !vectors.contains_key(id));
         let worst_case = sum(interrupted.map(|(_, bound)| bound).collect(), handlers, frame)?;
-        Ok(solver.report(entries, Some(worst_case)))
+        Ok(self.report(&solver, entries, Some(worst_case)))
     }
 
     /// Each handler, with its vectors.

@@ -23,6 +23,7 @@ mod bound;
 mod components;
 mod depth;
 mod graph;
+mod hardware;
 mod interrupts;
 mod listing;
 mod lookup;
@@ -32,19 +33,21 @@ mod names;
 #[cfg(feature = "stack")]
 mod read;
 mod reason;
+mod report;
 mod verdict;
 
 pub use annotations::Annotations;
 pub(crate) use annotations::split_names;
-pub use bound::{Bound, Bounds};
+pub use bound::Bound;
 pub use depth::Frame;
 pub use graph::{CallGraph, Function};
-pub use interrupts::{Handler, Interrupts, WorstCase};
+pub use interrupts::Interrupts;
 pub use listing::FunctionBound;
 pub use mismatch::Mismatch;
 #[cfg(feature = "stack")]
 pub(crate) use read::is_side_file;
 pub use reason::Reason;
+pub use report::{Bounds, Handler, WorstCase};
 pub use verdict::{ReasonKind, Verdict};
 
 /// The header that gives C, C++ and assembly the annotation macros.

@@ -17,6 +17,9 @@ const DIRECT_RESULTS: u64 = 4;
 const DIRECT_INSTRUCTIONS: u64 = 2;
 /// The depth of one matrix instruction, which the channels of each tap are padded to.
 const MATRIX_DEPTH_BYTES: u64 = 32;
+/// From Ampere on, libraries have kernels for a first layer's few channels, which pack several taps
+/// into that depth and copy this much of each at a time.
+const LEAST_COPY_BYTES: u64 = 8;
 /// The block of fused Winograd: 32 patches of 2 x 2 for 32 channels, in all 16 products.
 const FUSED_SIDE: u64 = 32;
 
@@ -108,15 +111,24 @@ impl Convolution<'_> {
         self.input.bytes() / self.height * rows
     }
 
+    /// The channels of each tap, as the matrix units take them.
+    fn padded_channels(&self, target: &Target) -> Count {
+        let (channels, bytes) = (self.in_channels / self.groups, self.element.bytes());
+        let packs_taps =
+            self.groups == 1 && channels * bytes <= ACCESS_BYTES && is_from_ampere_on(target);
+        channels.next_multiple_of(
+            if packs_taps { LEAST_COPY_BYTES } else { MATRIX_DEPTH_BYTES } / bytes,
+        )
+    }
+
     /// A product whose first operand is gathered from the image as it is loaded.
     fn implicit_product(&self, units: &Units, target: &Target) -> Result<Cost> {
         let Self { element, groups, launch, .. } = *self;
         let (channels, stall) = match units {
             Units::Vector => (self.in_channels / groups, target.parameter("convolution_stall")?),
-            Units::Matrix(_) => (
-                (self.in_channels / groups).next_multiple_of(MATRIX_DEPTH_BYTES / element.bytes()),
-                target.parameter("matrix_convolution_stall")?,
-            ),
+            Units::Matrix(_) => {
+                (self.padded_channels(target), target.parameter("matrix_convolution_stall")?)
+            }
         };
         let pixels = self.batch * self.out_height * self.out_width;
         let sizes = [groups, pixels, self.out_channels / groups, channels * self.taps()];
@@ -216,6 +228,12 @@ impl Convolution<'_> {
             launch_terms(&work, &launch_like(self.launch, blocks, 128), &light_kernel(), target)?;
         Ok(cost.caveat("chose a direct convolution"))
     }
+}
+
+fn is_from_ampere_on(target: &Target) -> bool {
+    let version =
+        target.arch().strip_prefix("sm_").map(|it| it.trim_end_matches(char::is_alphabetic));
+    version.and_then(|digits| digits.parse::<u32>().ok()).is_some_and(|version| version >= 80)
 }
 
 /// The same terms, without the caveats and with other FLOPs.

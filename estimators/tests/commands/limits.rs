@@ -114,3 +114,42 @@ fn long_results_are_streamed() {
     run(&format!("{} --json > new", sweep("half")));
     assert_eq!(run("diff old new --csv"), 50_001);
 }
+
+/// Runs a command whose last argument is a file of this name and content.
+fn on_file(command: &[&str], name: &str, content: impl AsRef<[u8]>) -> Run {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, content).unwrap();
+    vertexcost(&[command, &[path.to_str().unwrap()]].concat(), "")
+}
+
+#[test]
+fn cpp_sources() {
+    let read = |text: String| on_file(&["codelets", "--source"], "big.cpp", text);
+    assert_refused(&read(" ".repeat(5 << 20)), "4 MiB");
+    let field = ["Vector<".repeat(100_000), "float".into(), ">".repeat(100_000)].concat();
+    let class = format!("class A : public Vertex {{\n public: {field} a; }};");
+    assert_refused(&read(class), "at line 2, brackets nest more than 1024 deep");
+    let tenfold = |level| format!("#define A{} {}\n", level + 1, format!("A{level} ").repeat(10));
+    let macros: String = (0..6).map(tenfold).collect();
+    assert_refused(&read(format!("#define A0 a +\n{macros}int x = A6 1;")), "1000000 tokens");
+}
+
+#[test]
+fn networks_and_profiles() {
+    let fields = [0x08, 0x07].repeat(5_000_000);
+    let network = on_file(&["estimate", "--target", "t4"], "many.onnx", fields);
+    assert_refused(&network, "four million fields");
+    let event = format!("{{\"traceEvents\": [{{\"name\": \"{}", "a".repeat(65 << 20));
+    assert_refused(&on_file(&["measurements"], "trace.json", event), "64 MiB");
+}
+
+#[test]
+fn ptx() {
+    let header = ".version 8.0\n.target sm_80\n";
+    let long = format!("{header}{}", " ".repeat(65 << 20));
+    assert_refused(
+        &vertexcost(&["work", "-", "k", "--grid", "1", "--block", "32"], long),
+        "64 MiB",
+    );
+}

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::vertexcost;
+use crate::support::{root, vertexcost};
 
 const NAME: &str = "=1+\"<script>document.title='ran'</script>\"\u{1b}[2J";
 
@@ -65,10 +65,91 @@ fn names_stay_text_in_pages_and_plots() {
     );
 }
 
+/// As long as the name that it replaces, so that an ONNX file's lengths still hold.
+const SHORT_NAME: &str = "=<script>\u{1b}|";
+
+/// An ONNX network and a PyTorch trace, which use that name, each with its options.
+fn networks(folder: &Path) -> [Vec<String>; 2] {
+    let write = |name: &str, bytes: Vec<u8>| {
+        std::fs::write(folder.join(name), bytes).unwrap();
+        folder.join(name).to_str().unwrap().to_owned()
+    };
+    let mut model = std::fs::read(root().join("examples/networks/encoder.onnx")).unwrap();
+    let known = b"transpose10";
+    while let Some(at) = model.windows(known.len()).position(|it| it == known) {
+        model[at..][..known.len()].copy_from_slice(SHORT_NAME.as_bytes());
+    }
+    let trace = std::fs::read_to_string(root().join("examples/profiles/pytorch.json")).unwrap();
+    let trace = trace.replace("\"demo::top_k\"", &json!(SHORT_NAME).to_string());
+    let trace = trace.replace("\"top_k\"", &json!(SHORT_NAME).to_string());
+    let options = ["--dim=batch=1", "--dim=sequence=64", "--target=t4"].map(String::from);
+    [[&[write("<b>.onnx", model)], &options[..]].concat(), vec![write("<b>.json", trace.into())]]
+}
+
+fn printed(command: &str, input: &[String], more: &[&str]) -> String {
+    let input = input.iter().map(String::as_str);
+    let arguments: Vec<_> = [command].into_iter().chain(input).chain(more.to_vec()).collect();
+    let run = vertexcost(&arguments, "");
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    run.stdout
+}
+
+#[track_caller]
+fn assert_no_formula(csv: &str) {
+    let rows = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap);
+    let cells: Vec<_> = rows.flat_map(|row| Vec::from_iter(row.iter().map(String::from))).collect();
+    assert!(cells.iter().any(|cell| cell.starts_with("'=<script>")), "{csv}");
+    assert!(!cells.iter().any(|cell| cell.starts_with('=')), "{csv}");
+}
+
 #[test]
-#[ignore = "needs Chromium; .ci/compare/browser.sh runs it"]
-fn chromium_draws_the_page() {
+fn names_from_networks_and_traces_stay_text() {
     let folder = tempfile::tempdir().unwrap();
+    let [network, trace] = networks(folder.path());
+    let text = printed("estimate", &network, &["--plans"]);
+    assert!(text.contains("<script>") && !text.contains('\u{1b}'), "{text}");
+    assert_no_formula(&printed("estimate", &network, &["--csv"]));
+    let page = printed("estimate", &network, &["--html", "-"]);
+    assert!(page.contains("=&lt;script&gt;") && !page.contains("<script") && !page.contains("<b>"));
+    let events = printed("estimate", &network, &["--trace", "-"]);
+    assert!(serde_json::from_str::<serde_json::Value>(&events).is_ok());
+    assert!(events.contains("=<script>\\u001b"));
+
+    let listed = printed("measurements", &trace, &[]);
+    assert!(listed.contains("<script>") && !listed.contains('\u{1b}'), "{listed}");
+    assert_no_formula(&printed("measurements", &trace, &["--csv"]));
+    // No operator has such a name, so it is an author's label, which is not read at all.
+    for more in [&["--plans"][..], &["--json"], &["--html", "-"]] {
+        assert!(!printed("estimate", &trace, more).contains("script"));
+    }
+}
+
+/// A class's names are identifiers, but its file's name and the text that an error quotes are not.
+#[test]
+#[cfg_attr(not(unix), ignore = "needs any character in a file's name")]
+fn text_from_sources_stays_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a\"\n\u{1b}[2Jfn main() {}.cpp");
+    let source = "class Good : public Vertex { public: int n; };
+        class Bad : public Vertex { public: Input<Vector<float, ONE_PTR, \"\u{1b}[2J\">> a; };";
+    std::fs::write(&path, source).unwrap();
+    let path = path.to_str().unwrap();
+    let listed = vertexcost(&["codelets", "--source", path], "");
+    assert!(
+        listed.stdout.contains("error") && !(listed.stdout + &listed.stderr).contains('\u{1b}')
+    );
+    let rust = vertexcost(&["codelets", "Good", "--source", path, "--rust"], "").stdout;
+    assert!(rust.contains("struct Good") && !rust.contains('\u{1b}'), "{rust}");
+    assert!(
+        !rust.lines().any(|line| line.contains("[2Jfn main") && !line.contains("\\n")),
+        "{rust}"
+    );
+}
+
+/// The document once Chromium has run its script.
+fn drawn(page: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("page.html"), page).unwrap();
     let mut chromium = Command::new("chromium");
     chromium.args([
         "--headless",
@@ -83,10 +164,38 @@ fn chromium_draws_the_page() {
         chromium.arg("--no-sandbox");
     }
     chromium.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
-    let output = chromium.arg(format!("file://{}", write_page(folder.path()))).output().unwrap();
+    let output = chromium.arg(folder.path().join("page.html")).output().unwrap();
     let document = String::from_utf8(output.stdout).unwrap();
-    assert!(document.contains("&lt;script&gt;"), "{}", String::from_utf8_lossy(&output.stderr));
-    assert!(!document.contains("<title>ran"));
+    assert!(document.contains("</html>"), "{}", String::from_utf8_lossy(&output.stderr));
+    document
+}
+
+#[test]
+#[ignore = "needs Chromium; .ci/compare/browser.sh runs it"]
+fn chromium_draws_a_network() {
+    let folder = tempfile::tempdir().unwrap();
+    for input in networks(folder.path()) {
+        let document = drawn(&printed("estimate", &input, &["--html", "-"]));
+        assert!(document.contains("<h1>&lt;b&gt;") && !document.contains("<script"));
+        // The roofline has a point for each layer.
+        assert!(document.contains("<svg") && document.contains("<circle"));
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium; .ci/compare/browser.sh runs it"]
+fn chromium_draws_a_mesh() {
+    let document =
+        drawn(&printed("estimate", &["tests/stored/graph-chip-1.toml".into()], &["--html", "-"]));
+    assert!(document.contains("<title>tile 1 at (1, 0) to the lesser x: 512 bytes"));
+    assert_eq!(document.matches("<canvas width=").count(), 2);
+}
+
+#[test]
+#[ignore = "needs Chromium; .ci/compare/browser.sh runs it"]
+fn chromium_draws_a_graph() {
+    let document = drawn(&vertexcost(&["estimate", "-", "--html", "-"], graph()).stdout);
+    assert!(document.contains("&lt;script&gt;") && !document.contains("<title>ran"));
     // The page's script sizes the two heat maps and writes their captions.
     assert_eq!(document.matches("<canvas width=").count(), 2);
     assert!(document.contains("From 0 cycles to ") && document.contains(" bytes; darker is more."));

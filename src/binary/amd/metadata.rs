@@ -23,11 +23,13 @@ impl<'a> Metadata<'a> {
     /// Adds what a note says. A failure gives the position in the note that reading reached.
     pub(super) fn add(&mut self, note: &'a [u8]) -> Result<(), usize> {
         let mut cursor = Cursor { rest: note };
-        let mut has_kernels = false;
+        let (mut has_kernels, mut scratch) = (false, Vec::new());
         let outcome = cursor.map(|key, cursor| match key {
             b"amdhsa.kernels" => {
                 has_kernels = true;
-                cursor.list(|cursor| kernel(cursor).map(|kernel| self.kernels.push(kernel)))
+                cursor.list(|cursor| {
+                    kernel(cursor, &mut scratch).map(|kernel| self.kernels.push(kernel))
+                })
             }
             b"amdhsa.target" => cursor.text().map(|target| self.target = Some(target)),
             _ => cursor.skip(),
@@ -36,7 +38,7 @@ impl<'a> Metadata<'a> {
     }
 }
 
-fn kernel<'a>(cursor: &mut Cursor<'a>) -> Option<Entry<'a>> {
+fn kernel<'a>(cursor: &mut Cursor<'a>, scratch: &mut Vec<Argument>) -> Option<Entry<'a>> {
     let mut entry = Entry::default();
     let mut used = Resources::new();
     let compiled = &mut entry.compiled;
@@ -45,7 +47,8 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Option<Entry<'a>> {
             b".name" => entry.name = cursor.text()?,
             b".symbol" => entry.symbol = cursor.text()?,
             b".args" => {
-                compiled.arguments = arguments(cursor, &mut compiled.may_take_dynamic_shared)?;
+                read_arguments(cursor, scratch, &mut compiled.may_take_dynamic_shared)?;
+                compiled.arguments = scratch.drain(..).collect();
             }
             b".vgpr_count" => used = used.with_registers(cursor.number()?),
             b".agpr_count" => used = used.with_accum_registers(cursor.number()?),
@@ -81,8 +84,11 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Option<Entry<'a>> {
 }
 
 /// The arguments that the source declares. The runtime fills in the hidden ones.
-fn arguments(cursor: &mut Cursor<'_>, takes_dynamic_lds: &mut bool) -> Option<Box<[Argument]>> {
-    let mut arguments = Vec::with_capacity(32);
+fn read_arguments(
+    cursor: &mut Cursor<'_>,
+    arguments: &mut Vec<Argument>,
+    takes_dynamic_lds: &mut bool,
+) -> Option<()> {
     cursor.list(|cursor| {
         let (mut offset, mut size, mut kind) = (None, None, None);
         let (mut name, mut type_name, mut is_constant) = (None, None, false);
@@ -108,6 +114,5 @@ fn arguments(cursor: &mut Cursor<'_>, takes_dynamic_lds: &mut bool) -> Option<Bo
         };
         arguments.push(Argument::new(offset?, size?).described(passing, name, type_name));
         Some(())
-    })?;
-    Some(arguments.as_slice().into())
+    })
 }

@@ -8,9 +8,10 @@ mod metadata;
 mod version2;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
 
+use foldhash::{HashMap, HashMapExt};
 use object::LittleEndian as LE;
 use object::elf::{FileHeader64, SHT_DYNSYM, SHT_NOTE, SHT_SYMTAB, STT_OBJECT};
 use object::read::elf::NoteIterator;

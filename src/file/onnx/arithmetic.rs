@@ -1,7 +1,8 @@
 //! Rules for element-wise operators.
 
-use super::call::{OnnxNode, Outputs, ensure, unsupported};
+use super::call::{OnnxNode, Outputs, ensure};
 use super::proto::element_type;
+use super::proto::unsupported;
 use crate::base::error::Result;
 use crate::network::Operation::{self, Elementwise};
 use crate::network::{Function, Reduction, Rows, Tensor, broadcast};

@@ -19,10 +19,6 @@ pub struct OnnxNode<'a> {
 /// The values of a node's outputs.
 pub(super) type Outputs = Result<Vec<Value>>;
 
-pub(super) fn unsupported(what: &str) -> Error {
-    Error::new(ErrorKind::NoEstimate, format!("no rule covers {what}"))
-}
-
 pub(super) fn ensure(holds: bool, message: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::invalid(message())) }
 }

@@ -1,6 +1,7 @@
 //! Rules for operators that are several layers in one: attention, and ONNX Runtime's.
 
-use super::call::{OnnxNode, Outputs, ensure, unsupported};
+use super::call::{OnnxNode, Outputs, ensure};
+use super::proto::unsupported;
 use super::values::{Value, sizes};
 use crate::base::error::{Error, Result};
 use crate::network::Operation::{self, Copy, Elementwise};

@@ -1,6 +1,7 @@
 //! Rules for products, convolutions, poolings, reductions and normalizations.
 
-use super::call::{OnnxNode, Outputs, axes_of, axis_of, ensure, unsupported};
+use super::call::{OnnxNode, Outputs, axes_of, axis_of, ensure};
+use super::proto::unsupported;
 use super::values::{Value, sizes};
 use crate::base::count::Count;
 use crate::base::error::{Error, Result, excerpt};

@@ -228,7 +228,7 @@ impl Onnx {
             (None, rule) => rule.map_or(Ok(Vec::new()), |rule| rule.apply(&mut call))?,
         };
         for (index, name) in node.outputs.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-            let unknown = || call::unsupported(&format!("its output {index}"));
+            let unknown = || proto::unsupported(&format!("its output {index}"));
             if names.insert(name, *results.get(index).ok_or_else(unknown)?).is_some() {
                 return Err(Error::invalid(format!(
                     "its output `{}` is made twice",

@@ -7,8 +7,7 @@ use prost::bytes::{Buf, BufMut};
 use prost::encoding::{DecodeContext, WireType};
 use prost::{DecodeError, Message};
 
-use super::call::unsupported;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::network::Tensor;
 use crate::target::ElementType;
 
@@ -261,4 +260,8 @@ pub(super) fn element_type(code: i64) -> Result<ElementType> {
         8 | 14 | 15 => return Err(unsupported("a tensor of strings or complex numbers")),
         _ => return Err(Error::invalid(format!("{code} is no type of ONNX"))),
     })
+}
+
+pub(super) fn unsupported(what: &str) -> Error {
+    Error::new(ErrorKind::NoEstimate, format!("no rule covers {what}"))
 }

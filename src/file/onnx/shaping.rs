@@ -1,7 +1,8 @@
 //! Rules for operators that make constants, or rename or move elements.
 
-use super::call::{OnnxNode, Outputs, axes_of, axis_of, ensure, unsupported};
+use super::call::{OnnxNode, Outputs, axes_of, axis_of, ensure};
 use super::proto::element_type;
+use super::proto::unsupported;
 use super::values::sizes;
 use crate::base::count::Count;
 use crate::base::error::{Error, Result};

@@ -4,7 +4,7 @@
 use super::demand::Demand;
 use super::overlap::{Limits, fourth};
 use super::pipes::Pipes;
-use crate::base::count::Count;
+use super::shape::Shape;
 use crate::base::error::Result;
 use crate::cost::Cost;
 use crate::model::{Launch, LaunchMode, Resources, Work};
@@ -92,7 +92,7 @@ pub fn launch_terms(
 
     let traffic = run.traffic(launch.working_set() as f64);
     let (first_trip, latency) = run.latency(&traffic);
-    let pipes = Pipes::new(&run, work, target)?;
+    let pipes = Pipes::new(&run.shape, &run.demand, work, target)?;
     let (busy, shares) = pipes.overlapped();
     let drain = run.demand.drain_cycles * run.shape.blocks / gpu.sms() as f64;
     let limits = Limits {
@@ -149,45 +149,6 @@ pub fn launch_terms(
         .caveat_if(resources.registers().is_none(), NO_REGISTERS))
 }
 
-/// How the blocks fall on the SMs.
-pub(super) struct Shape {
-    blocks: f64,
-    warps_per_block: f64,
-    pub(super) threads: Count,
-    /// With the idle lanes of part-filled warps.
-    pub(super) lanes: f64,
-    pub(super) warps: f64,
-    /// Blocks that run at once.
-    resident: f64,
-    /// Rounded up.
-    waves: f64,
-    /// The busiest SM's blocks over the mean.
-    imbalance: f64,
-}
-
-impl Shape {
-    #[inline]
-    fn new(launch: &Launch, resources: &Resources, target: &Target) -> Result<Self> {
-        let sms = target.gpu()?.sms();
-        let occupancy = target.architecture()?.check_launch(resources, launch)?;
-        // The launch has passed, so no count reaches 2^63, and a signed one converts faster.
-        let float = |count: u64| count as i64 as f64;
-        let [blocks, block] = [launch.grid(), launch.block()].map(|[x, y, z]| x * y * z);
-        let resident = blocks.min(occupancy.resident_blocks(sms));
-        let warps = float(occupancy.waves_per_block());
-        Ok(Self {
-            blocks: float(blocks),
-            warps_per_block: warps,
-            threads: Count::new(blocks * block),
-            lanes: float(blocks) * warps * float(occupancy.wave_size()),
-            resident: float(resident),
-            warps: float(blocks) * warps,
-            waves: float(blocks.div_ceil(resident)),
-            imbalance: float(blocks.div_ceil(sms)) * (float(sms) / float(blocks)),
-        })
-    }
-}
-
 /// The bytes that reach each level of memory.
 struct Traffic {
     l2: f64,
@@ -204,11 +165,11 @@ struct Latency {
     idle_share: f64,
 }
 
-pub(super) struct Run<'a> {
-    pub(super) gpu: &'a Gpu,
-    pub(super) constants: &'a GpuParameters,
-    pub(super) shape: Shape,
-    pub(super) demand: Demand,
+struct Run<'a> {
+    gpu: &'a Gpu,
+    constants: &'a GpuParameters,
+    shape: Shape,
+    demand: Demand,
 }
 
 impl Run<'_> {

@@ -5,5 +5,6 @@ mod formula;
 mod overlap;
 mod parameters;
 mod pipes;
+mod shape;
 
 pub use formula::{launch_cost, launch_terms};

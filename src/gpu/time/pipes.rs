@@ -1,7 +1,8 @@
 //! The time that each pipe of an SM is busy, if all SMs had equal shares.
 
-use super::formula::Run;
+use super::demand::Demand;
 use super::overlap::fourth;
+use super::shape::Shape;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::Work;
 use crate::target::{ElementType, Target};
@@ -25,8 +26,13 @@ pub(super) struct Pipes {
 
 impl Pipes {
     #[inline]
-    pub(super) fn new(run: &Run<'_>, work: &Work, target: &Target) -> Result<Self> {
-        let Run { constants, gpu, shape, demand } = run;
+    pub(super) fn new(
+        shape: &Shape,
+        demand: &Demand,
+        work: &Work,
+        target: &Target,
+    ) -> Result<Self> {
+        let (gpu, constants) = (target.gpu()?, target.gpu_parameters()?);
         let per_sm = 1.0 / gpu.sms() as f64;
         let lanes = shape.lanes * per_sm;
         // Idle lanes of a warp take as long as busy ones.

@@ -2,14 +2,15 @@
 for (const figure of document.querySelectorAll(".heat")) {
   const [select, canvas, caption] = ["select", "canvas", "p"].map((tag) => figure.querySelector(tag));
   const { unit } = figure.dataset;
-  const [perCell, limit] = [figure.dataset.perCell, figure.dataset.limit].map(Number);
+  const [perCell, limit, meshColumns] = [figure.dataset.perCell, figure.dataset.limit, figure.dataset.columns].map(Number);
   const amount = (value) => `${value.toLocaleString("en")} ${unit}`;
 
   const draw = () => {
     const cells = select.selectedOptions[0].dataset.cells.split(" ").map(Number);
     const [least, most] = [Math.min(...cells), Math.max(...cells)];
-    const columns = Math.min(cells.length, 2 ** Math.ceil(Math.log2(Math.sqrt(2 * cells.length))));
-    const side = Math.min(64, Math.floor(1024 / columns));
+    const columns = meshColumns || Math.min(cells.length, 2 ** Math.ceil(Math.log2(Math.sqrt(2 * cells.length))));
+    // Whole pixels, since a scaled canvas loses some of the lines between its cells.
+    const side = Math.max(2, Math.min(32, Math.floor(figure.clientWidth / columns)));
     canvas.width = columns * side;
     canvas.height = Math.ceil(cells.length / columns) * side;
     const context = canvas.getContext("2d");

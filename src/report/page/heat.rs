@@ -30,9 +30,10 @@ pub(super) fn maps(profile: &Profile) -> String {
         options +=
             &option(&format!("one run of {}", step.name()), &cycles(&mut [(step, 1)].into_iter()));
     }
+    let columns = if per_cell == 1 { profile.mesh_columns } else { 0 };
     let map = |title: &str, unit: &str, limit: u64, options: &str| {
         let attributes = format!(
-            "class=\"heat\" data-unit=\"{unit}\" data-per-cell=\"{per_cell}\" data-limit=\"{limit}\""
+            "class=\"heat\" data-unit=\"{unit}\" data-per-cell=\"{per_cell}\" data-limit=\"{limit}\" data-columns=\"{columns}\""
         );
         let caption =
             element("figcaption", "", &(title.to_owned() + &element("select", "", options)));

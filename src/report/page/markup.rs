@@ -37,3 +37,25 @@ pub(super) fn bar(parts: &[(&str, String, f64)]) -> String {
     }
     element("div", "class=\"bar\"", &cuts) + &element("div", "class=\"legend\"", &legend)
 }
+
+/// The first hundred of some lines of text, or nothing if there are none.
+pub(super) fn list(lines: &[String]) -> String {
+    let items: String = lines.iter().take(100).map(|line| element("li", "", &text(line))).collect();
+    if items.is_empty() { items } else { element("ul", "", &items) }
+}
+
+/// Nothing if the body is empty.
+pub(super) fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { element("section", "", &(element("h2", "", title) + &body)) }
+}
+
+pub(super) fn document(title: &str, body: &str) -> String {
+    format!(
+        "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
+         <meta name=\"viewport\" content=\"width=device-width\">\
+         <title>{title}</title><style>{style}</style></head>\n\
+         <body><h1>{title}</h1>{body}</body></html>\n",
+        title = text(title),
+        style = include_str!("page.css"),
+    )
+}

@@ -9,24 +9,17 @@ mod timeline;
 
 use std::collections::BTreeMap;
 
-use self::markup::{bar, element, table, text};
+use self::markup::{bar, document, element, list, section, table, text};
 use super::profile::short_name;
 use super::text::{duration, grouped, percent};
 use crate::graph::Profile;
 
 const MOST_CODELETS: usize = 20;
-const MOST_CAVEATS: usize = 100;
 
 impl Profile {
     /// A self-contained page: the timeline, heat maps of the tiles and links, memory over time, the costliest codelets with
     /// their terms, and what binds. Its size does not grow with the number of vertices.
     pub fn to_html(&self) -> String {
-        let section = |title: &str, body: String| match body.is_empty() {
-            true => body,
-            false => element("section", "", &(element("h2", "", title) + &body)),
-        };
-        let caveats =
-            self.caveats().iter().take(MOST_CAVEATS).map(|caveat| element("li", "", &text(caveat)));
         let sections = [
             section("Timeline", timeline::of(self)),
             section("Steps", table(&self.step_table(&self.costliest_steps()))),
@@ -34,19 +27,11 @@ impl Profile {
             section("Tiles", heat::maps(self)),
             section("Links", links::of(self)),
             section("Memory", memory::of(self)),
-            section("Caveats", caveats.collect()),
+            section("Caveats", list(self.caveats())),
         ];
-        format!(
-            "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
-             <meta name=\"viewport\" content=\"width=device-width\">\
-             <title>Profile on {target}</title><style>{style}</style></head>\n\
-             <body><h1>Profile on {target}</h1>{summary}\n{sections}\n<script>{script}</script></body></html>\n",
-            target = text(self.target()),
-            style = include_str!("page.css"),
-            summary = self.summary(),
-            sections = sections.join("\n"),
-            script = include_str!("heat.js"),
-        )
+        let script = element("script", "", include_str!("heat.js"));
+        let body = [self.summary(), sections.join("\n"), script].join("\n");
+        document(&format!("Profile on {}", self.target()), &body)
     }
 
     fn summary(&self) -> String {

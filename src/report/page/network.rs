@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::markup::{bar, element, table, text};
+use super::markup::{bar, document, element, list, section, table, text};
 use crate::network::{LayerProfile, NetworkProfile};
 use crate::report::network::size;
 use crate::report::text::{duration, percent};
@@ -16,33 +16,22 @@ impl NetworkProfile {
     /// A self-contained page: the layers with their shares and what binds each, a roofline plot,
     /// and memory over time.
     pub fn to_html(&self) -> String {
-        let section = |title: &str, body: String| match body.is_empty() {
-            true => body,
-            false => element("section", "", &(element("h2", "", title) + &body)),
-        };
         let memory = element(
             "pre",
             "",
             &self.peak_memory().to_string().lines().map(|it| text(it) + "\n").collect::<String>(),
         );
-        let caveats =
-            self.program().caveats().iter().map(|caveat| element("li", "", &text(caveat)));
         let sections = [
             self.summary().iter().map(|line| element("p", "", &text(line))).collect(),
             section("Operations", self.shares() + &table(&self.operation_table())),
             section("Roofline", self.roofline().unwrap_or_default()),
             section("Memory", self.memory_over_time() + &memory),
             section("Layers", table(&self.layer_table(MOST_LAYERS, true))),
-            section("Caveats", caveats.collect()),
+            section("Caveats", list(self.program().caveats())),
         ];
-        format!(
-            "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
-             <meta name=\"viewport\" content=\"width=device-width\">\
-             <title>{title}</title><style>{style}</style></head>\n\
-             <body><h1>{title}</h1>{sections}</body></html>\n",
-            title = text(&format!("{} on {}", self.network(), self.program().target())),
-            style = include_str!("page.css"),
-            sections = sections.join("\n"),
+        document(
+            &format!("{} on {}", self.network(), self.program().target()),
+            &sections.join("\n"),
         )
     }
 

@@ -1,5 +1,7 @@
 //! The steps in program order, each as wide as its share of the time.
 
+use std::collections::BTreeSet;
+
 use super::markup::{element, text};
 use crate::graph::{Event, Profile, Timeline};
 use crate::report::text::{grouped, percent};
@@ -14,7 +16,13 @@ pub(super) fn of(profile: &Profile) -> String {
         return drawn;
     }
     let note = "In program order. A repeat's body is drawn once, stretched over all its runs. Steps that overlap lie below one another.";
-    element("div", "class=\"timeline\"", &drawn) + &element("p", "", note)
+    let phases = profile.steps().flat_map(|step| step.phases()).filter(|&(_, cycles)| cycles > 0);
+    let key = |name| element("span", "", &(element("i", &format!("class=\"{name}\""), "") + name));
+    let legend: String =
+        BTreeSet::from_iter(phases.map(|(name, _)| name)).into_iter().map(key).collect();
+    element("div", "class=\"timeline\"", &drawn)
+        + &element("div", "class=\"legend\"", &legend)
+        + &element("p", "", note)
 }
 
 /// `runs` is how often the program runs this timeline.

@@ -19,7 +19,8 @@ use super::vectors::VectorTable;
 use super::{Input, SIZE_FLAGS, damaged};
 use crate::base::error::{Error, Result};
 use crate::stack::graph::Node;
-use crate::stack::interrupts::{Hardware, RESET};
+use crate::stack::hardware::Hardware;
+use crate::stack::interrupts::RESET;
 use crate::stack::mismatch::Mismatch;
 use crate::stack::verdict::ReasonKind;
 

@@ -7,7 +7,7 @@ use super::notes::{Claim, Note};
 use crate::base::demangle::demangled;
 use crate::stack::annotations::split_names;
 use crate::stack::graph::{Call, CallGraph, Node};
-use crate::stack::interrupts::Hardware;
+use crate::stack::hardware::Hardware;
 use crate::stack::mismatch::Mismatch;
 use crate::stack::names::Id;
 use crate::stack::verdict::ReasonKind;

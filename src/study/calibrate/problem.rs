@@ -195,9 +195,9 @@ impl<'a> Problem<'a> {
         Ok(Self { rows, unknowns, parameters, loss: options.loss, target, codelets })
     }
 
-    /// Some of `rows`, spread over each codelet's costs, if they are more than a search needs.
-    pub(super) fn thinned(&self, rows: &[Row<'a>]) -> Option<Vec<Row<'a>>> {
-        let [in_all, per_unknown, per_codelet] = SEARCHED_ROWS;
+    /// Some of `rows`, spread over each codelet's costs, if they are more than `times` what a search needs.
+    pub(super) fn thinned(&self, rows: &[Row<'a>], times: usize) -> Option<Vec<Row<'a>>> {
+        let [in_all, per_unknown, per_codelet] = SEARCHED_ROWS.map(|rows| rows * times);
         let wanted = in_all.max(per_unknown * self.unknowns.len());
         if self.parameters == 0 || rows.len() <= wanted + wanted / 4 {
             return None;

@@ -13,6 +13,8 @@ const RESTART_STEPS: usize = 10;
 /// puts it to the test, by a fold or by the loss of an unknown.
 const REFINING_STEPS: usize = 16;
 const TESTING_STEPS: usize = 3;
+/// This many times the rows of a search are enough to tell which unknowns are identified.
+const IDENTIFYING: usize = 6;
 /// What a restart must gain, in variances. Less could be the luck of the noise.
 const CLEAR_GAIN: f64 = 4.0;
 /// Divided by the parameters, the passes that restarts may always take: a small fit is cheap.
@@ -53,7 +55,7 @@ pub(super) struct Valley {
 impl Valley {
     /// `None` if the rows are few already.
     pub(super) fn find<'a>(problem: &Problem<'a>, rows: &[Row<'a>]) -> Result<Option<Self>> {
-        let Some(few) = problem.thinned(rows) else { return Ok(None) };
+        let Some(few) = problem.thinned(rows, 1) else { return Ok(None) };
         let Solver { positions, free, .. } = Solver::explore(problem, &few)?;
         Ok(Some(Self { positions, free, searched_rows: few.len() }))
     }
@@ -62,7 +64,26 @@ impl Valley {
 impl<'a> Solver<'a> {
     /// Fits all the problem's rows.
     pub(super) fn solve(problem: &'a Problem<'a>) -> Result<Self> {
-        let (rows, valley) = (&problem.rows, Valley::find(problem, &problem.rows)?);
+        let Some(some) = problem.thinned(&problem.rows, IDENTIFYING) else {
+            return Self::solve_for(problem, &problem.rows);
+        };
+        let Solver { positions, free, .. } = Solver::solve_for(problem, &some)?;
+        let valley = Valley { positions, free, searched_rows: some.len() };
+        let Some(solver) = Self::down(Some(&valley), problem, &problem.rows, TESTING_STEPS)? else {
+            return Self::solve_for(problem, &problem.rows);
+        };
+        // The other rows may show what those could not.
+        let mut freed = Self { free: (0..problem.unknowns.len()).collect(), ..solver.clone() };
+        freed.search();
+        if solver.misfit - freed.misfit < CLEAR_GAIN * solver.thinning * solver.variance {
+            return Ok(solver);
+        }
+        freed.descend(REFINING_STEPS, true)?;
+        freed.pared()
+    }
+
+    fn solve_for(problem: &'a Problem<'a>, rows: &'a [Row<'a>]) -> Result<Self> {
+        let valley = Valley::find(problem, rows)?;
         let Some(mut solver) = Self::down(valley.as_ref(), problem, rows, REFINING_STEPS)? else {
             return Self::explore(problem, rows)?.pared();
         };
