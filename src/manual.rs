@@ -1,6 +1,7 @@
 //! The manual: [`guides`] to each job, [`reference`](mod@reference) pages, and the [`models`] behind the figures.
 
 // The examples run as doctests of vertexcost-estimators, since many use its registry.
+#![allow(rustdoc::invalid_codeblock_attributes, reason = "a fence may name the file that it fills")]
 
 macro_rules! manual {
     ($(#[doc = $doc:literal] $group:ident { $($page:ident: $stem:literal,)* })*) => {
