@@ -57,6 +57,36 @@ fn a_graph_needs_no_stated_work() {
 }
 
 #[test]
+fn a_stored_graph_states_the_trips_of_a_loop_on_data() {
+    let profile = vertexcost(&["estimate", "tests/stored/graph-ptx-1.toml", "--json"], "").json();
+    let [stated, fewer] = [40, 4].map(|trips| {
+        let launch = "chase --grid 64 --block 128 --registers 16 --target a40";
+        work("ptx/nvcc.ptx", &format!("{launch} --trips 756={trips}")).json()["time_us"].as_f64()
+    });
+    assert_eq!(profile["time_us"].as_f64(), stated);
+    assert!(stated > fewer);
+}
+
+#[test]
+fn trips_that_would_have_no_effect_are_refused() {
+    let binary = |file: &str| format!("binary = {:?}", root().join("tests/fixtures").join(file));
+    let chase = binary("ptx/nvcc.ptx");
+    for (table, cause) in [
+        (format!("{chase}, trips = {{ 755 = 4 }}"), "no branch there ends a loop"),
+        (format!("{chase}, trips = {{ last = 4 }}"), "expected a line of the PTX"),
+        ("kind = 'kernel', trips = { 756 = 4 }".to_owned(), "missing key `binary`"),
+        (
+            format!("{}, kernel = 'saxpy', trips = {{ 9 = 4 }}", binary("kernels/sm_90a.cubin")),
+            "holds no PTX",
+        ),
+    ] {
+        let graph = format!("format = 1\ntarget = 'h100_sxm'\n[codelets]\nchase = {{ {table} }}\n");
+        let run = vertexcost(&["estimate", "-"], graph);
+        assert!(run.status != 0 && run.stderr.contains(cause), "{table}: {}", run.stderr);
+    }
+}
+
+#[test]
 fn a_model_takes_the_names_of_the_source() {
     let (kernel, target) = (&builds("copy")[0], Target::preset("a40").unwrap());
     let fields = ["Output<Vector<float>> out", "Input<Vector<float>> in", "int n", "int stride"];

@@ -1,6 +1,7 @@
 //! Endless loops, and huge or damaged files.
 
 use vertexcost::ErrorKind;
+use vertexcost::binary::{Query, read_ptx};
 use vertexcost::gpu::ptx::Module;
 
 use crate::fixtures::{call, one_warp, text, written};
@@ -42,12 +43,26 @@ fn faults_have_their_line() {
 
 #[test]
 fn line_endings_and_a_byte_order_mark_change_nothing() {
-    let counts = |text: &str| {
-        let kernel = Module::parse(text, "k").unwrap().kernel("reduce").unwrap();
-        *kernel.derive(&call([2, 1], [64, 1], 0, &[])).unwrap().counts()
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("k.ptx");
+    // The hotspots hold lines of the PTX, and places in the source.
+    let derived = |text: &str| {
+        std::fs::write(&path, text).unwrap();
+        let kernels = [
+            Module::parse(text, "k").unwrap().kernel("transpose<0>").unwrap(),
+            read_ptx(&path, &Query::new("transpose<0>")).unwrap(),
+        ];
+        let call = call([2, 2], [32, 8], 2, &[64]);
+        kernels.map(|kernel| serde_json::to_value(kernel.derive(&call).unwrap()).unwrap())
     };
-    let clean = text("nvcc");
-    assert_eq!(counts(&format!("\u{feff}{}\0", clean.replace('\n', "\r\n"))), counts(&clean));
+    let located = text("nvcc").replace("\tld.shared", ".loc 1 7 0\nld.shared");
+    let clean = format!("/* two\nlines */\n{located}.file 1 \"turn.cu\"\n");
+    let expected = derived(&clean);
+    assert_eq!(expected[0]["hotspots"][0]["source"], "turn.cu:7");
+    for (mark, ending) in [("", "\r"), ("", "\r\n"), ("\u{feff}", "\n"), ("\u{feff}", "\r")] {
+        assert_eq!(derived(&format!("{mark}{}", clean.replace('\n', ending))), expected);
+    }
+    assert!(Module::parse(&format!("{clean}\0"), "as NVRTC ends it").is_ok());
 }
 
 #[test]

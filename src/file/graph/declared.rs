@@ -26,6 +26,9 @@ pub(super) struct DeclaredCodelet {
     pub(super) arch: Option<String>,
     /// Which code object in the binary, if several hold it.
     pub(super) code_object: Option<u64>,
+    /// The trips of each loop of its PTX that depends on data, by the line of the branch that ends it.
+    #[serde(default)]
+    pub(super) trips: Entries<String, u64>,
     /// Object files to take its stack from.
     pub(super) stack: Option<StackTable>,
     #[serde(default)]

@@ -34,6 +34,10 @@ impl Binaries {
         registry: &Registry,
         target: &Target,
     ) -> Result<Option<CostModel>> {
+        if !cfg!(feature = "ptx") && !declared.trips.0.is_empty() {
+            let message = "this program was built without the `ptx` feature";
+            return Err(Error::invalid(message).under("trips"));
+        }
         if let Some(binary) = &declared.binary {
             let path = self.folder.join(binary);
             let compiled = self.read(&path, name, declared, registry, target);
@@ -42,7 +46,7 @@ impl Binaries {
             return compiled.map(Some);
         }
         match (&declared.kernel, &declared.arch, declared.code_object) {
-            (None, None, None) => Ok(None),
+            (None, None, None) if declared.trips.0.is_empty() => Ok(None),
             _ => Err(Error::invalid("missing key `binary`, for the file that holds the kernel")),
         }
     }

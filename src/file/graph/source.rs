@@ -23,6 +23,9 @@ impl DeclaredCodelet {
             let message = "the source states the kind and the fields; leave out `kind`, `fields` and `binary`";
             return Err(Error::invalid(message).under("source"));
         }
+        if !self.trips.0.is_empty() {
+            return Err(Error::invalid("only a kernel from PTX has trips").under("trips"));
+        }
         // The line of the graph file matters as much as that of the source.
         let quoting = |error: Error| Error::new(error.kind(), error.to_string()).under("source");
         self.read(name, registry, &folder.join(file)).map(Some).map_err(quoting)

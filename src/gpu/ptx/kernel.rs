@@ -338,21 +338,9 @@ impl Kernel {
 
     fn check(&self, launch: &Launch) -> Result<()> {
         launch.check()?;
-        let ([x, y, z], block, program) = (launch.grid(), launch.block(), &self.compiled.program);
+        let ([x, y, z], block) = (launch.grid(), launch.block());
         let most = self.resources.max_block().unwrap_or(1024).min(1024);
         let required = self.resources.required_block().map(|sizes| sizes.map(u64::from));
-        let ends_loop = |line: &u32| {
-            let mut own = program
-                .blocks
-                .iter()
-                .filter(|block| block.line == *line && block.node.guard.is_some());
-            own.any(|block| {
-                let blocks = block.node.within.map(|within| &program.loops[within].blocks);
-                blocks.is_some_and(|it| {
-                    !it.contains(&block.node.taken) || !it.contains(&block.node.next)
-                })
-            })
-        };
         let message = if launch.block_threads() > u64::from(most) {
             format!(
                 "a block of this kernel may have {most} threads, not {}",
@@ -365,12 +353,26 @@ impl Kernel {
                 "a grid may have 2^31 - 1 blocks in x and 65,535 in y and z, not {:?}",
                 [x, y, z]
             )
-        } else if let Some(line) = self.trips.keys().find(|line| !ends_loop(line)) {
-            format!("trips are stated for line {line}, but no branch there ends a loop")
         } else {
-            return Ok(());
+            return self.check_trips();
         };
         Err(Error::new(ErrorKind::OutOfRange, message))
+    }
+
+    pub(crate) fn check_trips(&self) -> Result<()> {
+        let Program { blocks, loops, .. } = &self.compiled.program;
+        let ends_loop = |line: u32| {
+            let own = blocks.iter().filter(|block| block.line == line);
+            own.map(|block| &block.node).filter(|node| node.guard.is_some()).any(|node| {
+                let inside = node.within.map(|within| &loops[within].blocks);
+                inside.is_some_and(|it| !it.contains(&node.taken) || !it.contains(&node.next))
+            })
+        };
+        self.trips.keys().find(|&&line| !ends_loop(line)).map_or(Ok(()), |line| {
+            let message =
+                format!("trips are stated for line {line}, but no branch there ends a loop");
+            Err(Error::new(ErrorKind::OutOfRange, message))
+        })
     }
 }
 

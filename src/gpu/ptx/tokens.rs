@@ -2,6 +2,8 @@
 
 use crate::base::error::{Error, ErrorKind, Result, excerpt};
 
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
 /// A cursor that is always on a token. At the end of the text the token is empty.
 pub(super) struct Tokens<'t> {
     text: &'t str,
@@ -33,13 +35,14 @@ impl<'t> Tokens<'t> {
         let mut start = self.end;
         loop {
             match &bytes[start..] {
-                [b'\n', ..] => (start, self.line) = (start + 1, self.line + 1),
-                [b' ' | b'\t' | b'\r' | 0x0c, ..] => start += 1,
+                [b' ' | b'\t' | 0x0c, ..] | [b'\r', b'\n', ..] => start += 1,
+                [b'\n' | b'\r', ..] => (start, self.line) = (start + 1, self.line + 1),
                 [b'/', b'/', ..] => start = self.end_of_line(start),
                 [b'/', b'*', ..] => {
                     let inside = &self.text[start + 2..];
                     let comment = &inside[..inside.find("*/").map_or(inside.len(), |at| at + 2)];
-                    self.line += comment.matches('\n').count() as u32;
+                    let ends = comment.matches(LINE_ENDS).count() - comment.matches("\r\n").count();
+                    self.line += ends as u32;
                     start += 2 + comment.len();
                 }
                 _ => break,
@@ -55,7 +58,10 @@ impl<'t> Tokens<'t> {
         }
         if end == start {
             end += match self.text[start..].chars().next() {
-                Some('"') => self.text[start + 1..].find(['"', '\n']).map_or(1, |at| at + 2),
+                Some('"') => {
+                    let close = self.text[start + 1..].find(['"', '\n', '\r']);
+                    close.map_or(1, |at| at + 1 + usize::from(bytes[start + 1 + at] == b'"'))
+                }
                 other => other.map_or(0, char::len_utf8),
             };
         }
@@ -64,7 +70,7 @@ impl<'t> Tokens<'t> {
     }
 
     fn end_of_line(&self, from: usize) -> usize {
-        self.text[from..].find('\n').map_or(self.text.len(), |at| from + at)
+        self.text[from..].find(LINE_ENDS).map_or(self.text.len(), |at| from + at)
     }
 
     /// Takes the token and the rest of its line, and returns that rest.

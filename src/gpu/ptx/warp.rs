@@ -399,7 +399,8 @@ impl<'a> Warp<'a> {
         };
         let Some(&trips) = self.stated_trips.get(&block.line) else {
             let message = format!(
-                "the loop that this branch ends depends on data; state its trips, as with --trips {}=N",
+                "the loop that this branch ends depends on data; state its trips, as with \
+                 --trips {0}=N, or `trips = {{ {0} = N }}` in a graph file",
                 block.line
             );
             return Err(self.error(ErrorKind::NoEstimate, block.line, &message));
