@@ -140,30 +140,7 @@ impl Facts {
             if !self.addresses[compute.to] {
                 return 0;
             }
-            let [a, b, c, _] = compute.from.map(|from| all[from]);
-            let pairs = |a: u16, b: u16, rule: fn(usize, usize) -> usize| {
-                let pairs =
-                    lanes_of(a.into()).flat_map(|a| lanes_of(b.into()).map(move |b| (a, b)));
-                pairs.fold(0, |set, (a, b)| set | 1 << (rule(a, b) % 16))
-            };
-            match (compute.operation, code.registers[compute.from[1]]) {
-                _ if !compute.of.is_integer() => u16::MAX,
-                (Operation::Move, _) => a,
-                (Operation::Convert(to, _), _) if to.is_integer() => a,
-                (Operation::Select, _) => a | b,
-                (Operation::Add, _) => pairs(a, b, |a, b| a + b),
-                (Operation::Subtract, _) => pairs(a, b, |a, b| 16 + a - b),
-                (Operation::And, _) => pairs(a, b, |a, b| a & b),
-                (Operation::Or, _) => pairs(a, b, |a, b| a | b),
-                (Operation::Xor, _) => pairs(a, b, |a, b| a ^ b),
-                (Operation::ShiftLeft, Origin::Constant(by)) => {
-                    pairs(a, 1 << by.min(4), |a, b| a << b)
-                }
-                (Operation::Multiply | Operation::MultiplyWide, _) => {
-                    pairs(pairs(a, b, |a, b| a * b), c, |a, b| a + b)
-                }
-                _ => u16::MAX,
-            }
+            remainders_after(code, compute, compute.from.map(|from| all[from]))
         })
     }
 
@@ -252,6 +229,30 @@ impl Facts {
                 slot.is_needed = !slot.is_buffer && (places || self.steers[register]);
             }
         }
+    }
+}
+
+/// The remainders by 16 that a result may have, given those of its operands.
+pub(super) fn remainders_after(code: &Code, compute: &Compute, [a, b, c, _]: [u16; 4]) -> u16 {
+    let pairs = |a: u16, b: u16, rule: fn(usize, usize) -> usize| {
+        let pairs = lanes_of(a.into()).flat_map(|a| lanes_of(b.into()).map(move |b| (a, b)));
+        pairs.fold(0, |set, (a, b)| set | 1 << (rule(a, b) % 16))
+    };
+    match (compute.operation, code.registers[compute.from[1]]) {
+        _ if !compute.of.is_integer() => u16::MAX,
+        (Operation::Move, _) => a,
+        (Operation::Convert(to, _), _) if to.is_integer() => a,
+        (Operation::Select, _) => a | b,
+        (Operation::Add, _) => pairs(a, b, |a, b| a + b),
+        (Operation::Subtract, _) => pairs(a, b, |a, b| 16 + a - b),
+        (Operation::And, _) => pairs(a, b, |a, b| a & b),
+        (Operation::Or, _) => pairs(a, b, |a, b| a | b),
+        (Operation::Xor, _) => pairs(a, b, |a, b| a ^ b),
+        (Operation::ShiftLeft, Origin::Constant(by)) => pairs(a, 1 << by.min(4), |a, b| a << b),
+        (Operation::Multiply | Operation::MultiplyWide, _) => {
+            pairs(pairs(a, b, |a, b| a * b), c, |a, b| a + b)
+        }
+        _ => u16::MAX,
     }
 }
 

@@ -52,6 +52,13 @@ pub(super) enum Origin {
     DynamicShared,
 }
 
+impl Origin {
+    /// Whether it is the same throughout a launch.
+    pub(super) fn is_fixed(self) -> bool {
+        !matches!(self, Self::Computed | Self::Thread(_) | Self::Block(_))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Guard {
     pub(super) predicate: Register,
@@ -78,6 +85,14 @@ pub(super) struct Access {
     pub(super) lanes: u32,
     /// A plain load or store, which the assembler may merge with its neighbours.
     pub(super) is_plain: bool,
+    /// It stands for so many accesses in so many trips, where the assembler merges those of a loop.
+    pub(super) share: (u32, u32),
+}
+
+impl Access {
+    pub(super) fn times(&self) -> f64 {
+        f64::from(self.share.0) / f64::from(self.share.1)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +102,8 @@ pub(super) enum Action {
     Access(Access),
     Label(usize),
     Jump(usize),
+    /// The assembler is told not to unroll the loop around it.
+    KeepRolled,
     Assume(Doubt),
     Refuse(Refusal),
 }
@@ -102,6 +119,7 @@ pub(super) enum Doubt {
     Atomic,
     Fragment,
     SmallAngle,
+    Alignment,
 }
 
 /// Why a launch that reaches a line has no counts.

@@ -15,7 +15,7 @@ use super::tally::*;
 use super::warp::Warp;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::cost::Cost;
-use crate::gpu::launch_terms;
+use crate::gpu::time::derived_terms;
 use crate::model::{Launch, Resources, Work};
 use crate::target::{ElementType, Target};
 
@@ -24,10 +24,10 @@ const SECTOR: f64 = SECTOR_BYTES as f64;
 const QUIET_GUESS: f64 = 0.005;
 /// Instructions that pick one element of an array in registers, for each of its elements.
 const SELECTS: f64 = 1.0;
-/// The stack of each of 1,024 threads that fills 64 KiB of L1.
-const STACK_IN_L1: u64 = 64;
+/// The stack of which half the loads miss L1, by the counters of an RTX 2080 Ti.
+const HALF_MISSED_STACK: f64 = 128.0;
 
-const EXPECTED: &str = "the work is derived from PTX; expect a mean error of about 25% in the time";
+const EXPECTED: &str = "the work is derived from PTX; expect a mean error of about 20% in the time";
 const GUESS: &str = "blocks, warps or trips differ in ways that sampling did not resolve, so some \
                      counts are interpolated";
 const SPILLS: &str = "the kernel spills; each spilled word is taken to be stored and loaded once \
@@ -128,7 +128,7 @@ impl Derivation {
             let message = "counts from PTX do not hold on an AMD GPU; state the kernel's work";
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let cost = launch_terms(&self.work, &self.launch, &self.resources, target)?;
+        let cost = derived_terms(&self.work, &self.launch, &self.resources, target)?;
         Ok(self.caveats.iter().copied().fold(cost, Cost::caveat).caveat(EXPECTED))
     }
 
@@ -205,6 +205,8 @@ impl<'a> Books<'a> {
             } else if seen.is_from_data {
                 self.doubts.extend(site.members.iter().map(|member| (Doubt::Address, member.0)));
             }
+            let own: [f64; SITE_COUNTERS] =
+                std::array::from_fn(|counter| own[counter] * site.access.times());
             let all = |counter: usize| own[counter] * site.members.len() as f64;
             let (sums, is_store) = (&mut self.sums, site.access.is_store);
             let bytes = own[LANES] * f64::from(site.access.bytes);
@@ -364,7 +366,8 @@ impl<'a> Books<'a> {
         // Local memory writes through to L2, and reaches DRAM if the stacks of all resident
         // blocks do not fit there.
         let stack = resources.stack_bytes().unwrap_or(self.kernel.local_bytes);
-        let missed = if stack > STACK_IN_L1 { self.sums.local_load_sectors } else { 0.0 };
+        let odds = stack as f64 * stack as f64 / (HALF_MISSED_STACK * HALF_MISSED_STACK);
+        let missed = self.sums.local_load_sectors * odds / (1.0 + odds);
         let local = self.sums.local_store_sectors + missed;
         let (sums, whole) = (&self.sums, |sum: f64| sum.round() as u64);
         let blocks = launch.blocks().as_f64();
@@ -483,6 +486,7 @@ impl Doubt {
             Self::Atomic => "an atomic update is costed as a store, without contention",
             Self::Fragment => "a matrix fragment is taken to move as rows of 16 bytes a thread",
             Self::SmallAngle => "the angle of a sine or cosine is taken to be small",
+            Self::Alignment => "the accesses of a loop are taken to be aligned alike in every run",
         }
     }
 }

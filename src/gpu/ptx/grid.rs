@@ -1,6 +1,7 @@
 //! Sums a launch over its grid, one dimension inside another.
 
-use super::sampling::{self, Plan};
+use super::paths::Paths;
+use super::sampling::{self, Edges, Plan};
 use super::tally::{EFFORT, Tally, add};
 use super::warp::Warp;
 use crate::base::error::Result;
@@ -21,11 +22,17 @@ pub(super) struct Totals {
 
 struct Grid<'w, 'a> {
     warp: &'w mut Warp<'a>,
-    sizes: [u64; 3],
+    launch: &'w Launch,
+    /// Those of each dimension.
+    edges: [Edges; 3],
+    /// `None` if every warp is to be run.
+    paths: Option<Paths>,
     warps: u64,
     /// Steps within which all warps of a block are run.
     block_allowance: u64,
     busiest: (f64, [u64; 3]),
+    /// The last warp that was not run in full, after its block's place in z, y and x.
+    last_spared: Option<[u64; 4]>,
 }
 
 pub(super) fn sum(warp: &mut Warp<'_>, launch: &Launch, runs_all: bool) -> Result<Totals> {
@@ -34,17 +41,33 @@ pub(super) fn sum(warp: &mut Warp<'_>, launch: &Launch, runs_all: bool) -> Resul
     let block_allowance = if runs_all { u64::MAX } else { 2 * ALLOWANCE / blocks };
     let loop_allowance = ALLOWANCE / blocks / warps.min(SAMPLES) / 2;
     warp.allowance = (!runs_all).then_some(loop_allowance);
-    let mut grid = Grid { warp, sizes, warps, block_allowance, busiest: (-1.0, [0; 3]) };
+    warp.outcomes = (!runs_all).then(Default::default);
+    let mut grid = Grid {
+        warp,
+        launch,
+        edges: Default::default(),
+        paths: (!runs_all).then(Paths::default),
+        warps,
+        block_allowance,
+        busiest: (-1.0, [0; 3]),
+        last_spared: None,
+    };
     let all_within = if runs_all { u64::MAX } else { ALL_WITHIN };
     let is_rough = grid.warp.program.is_rough;
     let launch = grid.along(3, [0; 3], Plan { all_within, allowance: ALLOWANCE, is_rough })?;
 
+    (grid.warp.outcomes, grid.warp.allowance) = (None, Some(0));
+    // A warp that is not run in full does not show how far its addresses reach.
+    if let Some([z, y, x, index]) = grid.last_spared {
+        grid.warp.run([x, y, z], index)?;
+    }
+
     let mut followed = vec![0.0; launch.len()];
-    (grid.warp.touched, grid.warp.allowance) = (Some(Default::default()), Some(0));
+    grid.warp.touched = Some(Default::default());
     let start = grid.warp.steps;
     for index in 0..warps {
         add(&mut followed, 1.0, &grid.warp.run(grid.busiest.1, index)?);
-        if grid.warp.steps - start > ALLOWANCE / 2 && !runs_all {
+        if grid.warp.steps - start > ALLOWANCE / 4 && !runs_all {
             break;
         }
     }
@@ -55,17 +78,20 @@ impl Grid<'_, '_> {
     /// Sums the first `axes` dimensions, at this place in the others.
     fn along(&mut self, axes: usize, mut block: [u64; 3], plan: Plan) -> Result<Tally> {
         let Some(axis) = axes.checked_sub(1) else { return self.block(block) };
-        let size = self.sizes[axis];
+        let size = self.launch.grid()[axis];
         let inner = Plan {
             all_within: if plan.all_within == u64::MAX { u64::MAX } else { plan.all_within / size },
             allowance: plan.allowance / size.min(2 * SAMPLES),
             ..plan
         };
-        sampling::sum(size, plan, &mut |index| {
+        let mut edges = std::mem::take(&mut self.edges[axis]);
+        let sum = sampling::sum(size, plan, &mut edges, &mut |index| {
             let start = self.warp.steps;
             block[axis] = index;
             Ok((self.along(axis, block, inner)?, self.warp.steps - start))
-        })
+        });
+        self.edges[axis] = edges;
+        sum
     }
 
     fn block(&mut self, block: [u64; 3]) -> Result<Tally> {
@@ -74,9 +100,17 @@ impl Grid<'_, '_> {
             allowance: self.block_allowance / 2,
             is_rough: false,
         };
-        let tally = sampling::sum(self.warps, plan, &mut |index| {
-            let start = self.warp.steps;
-            Ok((self.warp.run(block, index)?, self.warp.steps - start))
+        let tally = sampling::sum(self.warps, plan, &mut Edges::new(), &mut |index| {
+            let (start, recalled) = (self.warp.steps, self.warp.recalled);
+            let tally = match &mut self.paths {
+                Some(paths) => paths.run(self.warp, self.launch, block, index)?,
+                None => self.warp.run(block, index)?,
+            };
+            if self.warp.recalled > recalled {
+                self.last_spared =
+                    self.last_spared.max(Some([block[2], block[1], block[0], index]));
+            }
+            Ok((tally, self.warp.steps - start))
         })?;
         if tally[EFFORT] > self.busiest.0 {
             self.busiest = (tally[EFFORT], block);

@@ -273,7 +273,8 @@ impl<'t> Lowering<'_, 't> {
             _ => ((opcode.last.bytes() * opcode.number_after('v')).min(32), u32::MAX),
         };
         let is_plain = matches!(opcode.name, "ld" | "st") && !opcode.has("volatile");
-        Some(Access { space: space_of(opcode), is_store, address, offset, bytes, lanes, is_plain })
+        let space = space_of(opcode);
+        Some(Access { space, is_store, address, offset, bytes, lanes, is_plain, share: (1, 1) })
     }
 
     fn load(&mut self, opcode: &Opcode<'t>, to: &Operand<'t>, from: &Operand<'t>) -> Option<()> {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::code::Doubt;
 use super::operation::{Lanes, Type, lanes_of};
 use super::program::Loop;
-use super::sampling::{self, Plan};
+use super::sampling::{self, Edges, Plan};
 use super::tally::{HEAD, Tally, add};
 use super::warp::Warp;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -29,9 +29,6 @@ impl Warp<'_> {
     pub(super) fn run_loop(&mut self, number: usize) -> Result<()> {
         let cycle = &self.program.loops[number];
         let header = cycle.blocks.start;
-        if self.waiting[cycle.blocks.clone()].iter().all(|&lanes| lanes == 0) {
-            return Ok(());
-        }
         let mut exits = self.program.blocks[cycle.blocks.clone()].iter().filter_map(|block| {
             let mut sides = [block.node.taken, block.node.next].into_iter();
             let to = sides.find(|to| block.node.guard.is_some() && !cycle.blocks.contains(to))?;
@@ -107,25 +104,30 @@ impl Warp<'_> {
     ) -> Result<Option<u64>> {
         let known = |place: usize| seen.iter().fold(active, |lanes, it| lanes & !it[place].1);
         let pace = |of: Type, place: usize, lane: usize| {
-            let [first, second, third] = seen.map(|it| it[place].0[lane]);
+            let at = |time: usize| seen[time][place].0[lane];
+            let (first, second, third) = (at(0), at(1), at(2));
             let pace = of.signed(third.wrapping_sub(second));
             (pace == of.signed(second.wrapping_sub(first))).then_some(i128::from(pace))
         };
-        let mut moves = false;
-        for (place, &register) in cycle.carried.iter().enumerate() {
-            for lane in lanes_of(known(place)) {
-                let Some(pace) = pace(self.program.widths[register], place, lane) else {
-                    return Ok(None);
-                };
-                moves |= pace != 0;
-            }
-        }
-        if !moves && stated.is_none() && seen[1] == seen[2] {
+        // A lane that repeats the one before it has nothing to add.
+        let unlike = |place: usize| {
+            let differs =
+                |lane: usize| seen.iter().any(|it| it[place].0[lane] != it[place].0[lane - 1]);
+            (1..32).fold(!(known(place) << 1), |lanes, it| lanes | u32::from(differs(it)) << it)
+        };
+        let is_still = || {
+            let mut carried = cycle.carried.iter().enumerate();
+            carried.all(|(place, _)| {
+                lanes_of(known(place)).all(|it| seen[0][place].0[it] == seen[1][place].0[it])
+            })
+        };
+        if stated.is_none() && seen[1] == seen[2] && is_still() {
             return Err(self.endless(line));
         }
         let mut rounds = stated.map_or(i128::MAX, i128::from);
         for (&(of, _), left) in cycle.comparisons.iter().zip((cycle.carried.len()..).step_by(2)) {
-            for lane in lanes_of(known(left) & known(left + 1)) {
+            for lane in lanes_of(known(left) & known(left + 1) & (unlike(left) | unlike(left + 1)))
+            {
                 // What moves unevenly is left to the sampling.
                 let [Some(one), Some(other)] = [left, left + 1].map(|it| pace(of, it, lane)) else {
                     continue;
@@ -144,6 +146,15 @@ impl Warp<'_> {
                     let end = if pace < 0 { least } else { least + i128::from(of.mask()) };
                     rounds = rounds.min((end - value) / pace);
                 }
+                if rounds < i128::from(SHORTEST_LEAP + MARGIN) {
+                    return Ok(None);
+                }
+            }
+        }
+        for (place, &register) in cycle.carried.iter().enumerate() {
+            let of = self.program.widths[register];
+            if lanes_of(known(place)).any(|lane| pace(of, place, lane).is_none()) {
+                return Ok(None);
             }
         }
         let rounds =
@@ -161,8 +172,7 @@ impl Warp<'_> {
     ) -> Result<bool> {
         let (program, allowance) = (self.program, self.allowance);
         let cycle = &program.loops[number];
-        let blocks = &program.blocks[cycle.blocks.clone()];
-        let counters = blocks[0].counters.start..blocks[blocks.len() - 1].counters.end;
+        let counters = program.counters_of(cycle);
         let (waiting, trips) = (self.waiting.clone(), self.trips[number]);
         let active = waiting[cycle.blocks.start];
         let state = |place: usize, round: u64| {
@@ -191,9 +201,10 @@ impl Warp<'_> {
             Plan { all_within: 0, allowance: allowance.unwrap_or(0), is_rough: cycle.is_rough };
         self.allowance = allowance.map(|steps| steps / 4);
         let mut has_strayed = false;
-        let sum = sampling::sum(rounds, plan, &mut |round| {
+        let sum = sampling::sum(rounds, plan, &mut Edges::new(), &mut |round| {
             let start = self.steps;
-            self.steps += (cycle.carried.len() + waiting.len() / 32 + counters.len() / 32) as u64;
+            self.steps +=
+                (4 + 2 * cycle.carried.len() + waiting.len() / 32 + counters.len() / 32) as u64;
             go_to(self, round);
             (0..period).try_for_each(|_| self.trip(number))?;
             let is_foreseen = |(place, &register): (usize, &usize)| {
@@ -218,14 +229,14 @@ impl Warp<'_> {
     }
 
     /// Takes the head of the tally, and the counters of one loop.
-    fn take(&mut self, counters: &Range<usize>) -> Tally {
+    pub(super) fn take(&mut self, counters: &Range<usize>) -> Tally {
         let taken = [&self.tally[..HEAD], &self.tally[counters.clone()]].concat();
         self.tally[..HEAD].fill(0.0);
         self.tally[counters.clone()].fill(0.0);
         taken
     }
 
-    fn give(&mut self, counters: &Range<usize>, taken: &[f64]) {
+    pub(super) fn give(&mut self, counters: &Range<usize>, taken: &[f64]) {
         add(&mut self.tally, 1.0, &taken[..HEAD]);
         add(&mut self.tally[counters.clone()], 1.0, &taken[HEAD..]);
     }

@@ -48,6 +48,8 @@ pub(super) struct Lowering<'s, 't> {
     members: HashMap<(usize, Option<i64>), usize>,
     /// What has been stored to the parameters of calls.
     passed: HashMap<(Key<'t>, i64), Register>,
+    /// The constants that registers have been set to since the last label.
+    copies: HashMap<Register, Register>,
     /// Of the statement in hand. Its first item takes the price.
     line: u32,
     scope: u32,
@@ -76,6 +78,7 @@ pub(super) fn lower<'t>(source: &Source<'t>, kernel: &Function<'t>, file: &str) 
         kernel,
         members: HashMap::new(),
         passed: HashMap::new(),
+        copies: HashMap::new(),
         line: 0,
         scope: 0,
         guard: None,
@@ -122,6 +125,9 @@ impl<'t> Lowering<'_, 't> {
         if statement.is_label {
             let label = self.label(statement.word, true);
             self.emit(Action::Label(label));
+            return Ok(());
+        } else if statement.word == ".pragma" {
+            self.emit(Action::KeepRolled);
             return Ok(());
         }
         self.guard = match statement.guard {
@@ -191,6 +197,9 @@ impl<'t> Lowering<'_, 't> {
     }
 
     pub(super) fn emit(&mut self, action: Action) {
+        if matches!(action, Action::Label(_)) && !self.copies.is_empty() {
+            self.copies = HashMap::new();
+        }
         let price = std::mem::take(&mut self.price);
         self.code.items.push(Item { line: self.line, guard: self.guard, action, price });
     }
@@ -202,9 +211,19 @@ impl<'t> Lowering<'_, 't> {
         to: Register,
         all: &[Register],
     ) {
-        let from = std::array::from_fn(|place| all.get(place).copied().unwrap_or(ZERO));
+        let mut from = std::array::from_fn(|place| all.get(place).copied().unwrap_or(ZERO));
         // A damaged file may write to a constant.
         let to = if self.code.registers[to] == Origin::Computed { to } else { self.fresh() };
+        // nvcc starts a counter from the 0 in a sum's register, which would tie it to that sum.
+        if operation == Operation::Move {
+            from[0] = self.copies.get(&from[0]).copied().unwrap_or(from[0]);
+        }
+        let is_constant = matches!(self.code.registers[from[0]], Origin::Constant(_));
+        if operation == Operation::Move && is_constant && self.guard.is_none() {
+            self.copies.insert(to, from[0]);
+        } else if !self.copies.is_empty() {
+            self.copies.remove(&to);
+        }
         self.emit(Action::Compute(Compute { operation, of, to, from }));
     }
 

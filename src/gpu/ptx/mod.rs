@@ -15,12 +15,15 @@ mod price;
 
 mod analysis;
 mod flow;
+mod merging;
 mod program;
 mod tally;
 
 mod grid;
 mod loops;
 mod memory;
+mod paths;
+mod repeats;
 mod sampling;
 mod warp;
 

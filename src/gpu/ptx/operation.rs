@@ -178,7 +178,11 @@ impl Operation {
             }};
         }
         let whole = |bits: u64| of.whole(bits);
-        let long = |bits: u64| whole(bits) as u64;
+        // Flipping the sign bit orders signed values as unsigned ones, and helps to extend them.
+        let (mask, sign) =
+            (of.mask(), if of.class == Class::Signed { of.mask() / 2 + 1 } else { 0 });
+        let ordered = |bits: u64| bits & mask ^ sign;
+        let long = |bits: u64| ordered(bits).wrapping_sub(sign);
         let ones = |count: u64| u64::MAX.checked_shr(64 - count.min(64) as u32).unwrap_or(0);
         match self {
             Self::Unknown => [0; 32],
@@ -187,11 +191,12 @@ impl Operation {
             Self::Select => each!(i => if c[i] != 0 { a[i] } else { b[i] }),
             Self::Convert(to, rounding) if to.is_integer() && of.is_integer() => {
                 debug_assert_eq!(rounding, Rounding::None);
-                each!(i => to.whole(long(a[i])))
+                let sign = if to.class == Class::Signed { to.mask() / 2 + 1 } else { 0 };
+                each!(i => (long(a[i]) & to.mask() ^ sign).wrapping_sub(sign))
             }
             Self::Convert(to, rounding) => each!(i => convert(a[i], of, to, rounding)),
             _ if of.class == Class::Float => {
-                from_fn(|i| self.on_floats(of, [a, b, c].map(|it| of.float(it[i]))))
+                from_fn(|i| self.on_floats(of, [of.float(a[i]), of.float(b[i]), of.float(c[i])]))
             }
             Self::Add => each!(i => a[i].wrapping_add(b[i])),
             Self::Subtract => each!(i => a[i].wrapping_sub(b[i])),
@@ -210,6 +215,7 @@ impl Operation {
             Self::And => each!(i => a[i] & b[i]),
             Self::Or => each!(i => a[i] | b[i]),
             Self::Xor => each!(i => a[i] ^ b[i]),
+            Self::ShiftLeft if is_uniform(b) && b[0] < 64 => each!(i => a[i] << b[0]),
             Self::ShiftLeft => each!(i => a[i].checked_shl(b[i] as u32).unwrap_or(0)),
             Self::ShiftRight => each!(i => whole(a[i]) >> (b[i] as u32).min(64)),
             Self::Extract => each!(i => {
@@ -239,7 +245,7 @@ impl Operation {
             Self::Reverse => each!(i => a[i].reverse_bits() >> (64 - width)),
             Self::Pack => each!(i => a[i] & of.mask() | b[i] << width.min(32)),
             Self::Compare(outcomes) => {
-                each!(i => outcomes >> (whole(a[i]).cmp(&whole(b[i])) as i8 + 1))
+                each!(i => outcomes >> (ordered(a[i]).cmp(&ordered(b[i])) as i8 + 1))
             }
             Self::Shuffle(mode) => each!(i => a[mode.source(i as u64, b[i] & 31, c[i])]),
             Self::Ballot => [u64::from(true_lanes(a) & active); 32],
@@ -254,6 +260,8 @@ impl Operation {
             }
             Self::Add => a + b,
             Self::Subtract => a - b,
+            // A double holds the product of two floats exactly.
+            Self::Multiply if of.bits == 32 => a * b + c,
             Self::Multiply => libm::fma(a, b, c),
             Self::Divide => a / b,
             Self::Least => libm::fmin(a, b),
@@ -279,7 +287,11 @@ impl Shuffle {
 }
 
 fn convert(bits: u64, from: Type, to: Type, rounding: Rounding) -> u64 {
-    let value = if from.is_integer() { from.whole(bits) as f64 } else { from.float(bits) };
+    let value = match from.class {
+        Class::Unsigned => (bits & from.mask()) as f64,
+        Class::Signed => from.signed(bits) as f64,
+        _ => from.float(bits),
+    };
     let value = match rounding {
         Rounding::None => value,
         Rounding::Nearest => value.round_ties_even(),
@@ -305,6 +317,10 @@ pub(super) const fn scramble(bits: u64) -> u64 {
     let bits = bits.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let bits = (bits ^ bits >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     (bits ^ bits >> 29).wrapping_mul(0x94d0_49bb_1331_11eb)
+}
+
+fn is_uniform(lanes: &Lanes) -> bool {
+    lanes.iter().fold(0, |differences, it| differences | it ^ lanes[0]) == 0
 }
 
 #[inline]

@@ -1,7 +1,7 @@
 //! What a warp runs: only the arithmetic that decides branches and addresses. All else is priced
 //! once for each basic block.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::analysis::{Facts, ROUGHLY, WITH_BLOCK, WITH_TRIP};
@@ -9,8 +9,10 @@ use super::code::{
     Access, Action, Code, Compute, Doubt, Guard, Item, Origin, Refusal, Register, Space, ZERO,
 };
 use super::flow::{Flow, Node};
+use super::merging::merge_neighbours;
 use super::operation::{Operation, Type, scramble};
 use super::price::{Price, Use};
+use super::repeats::Inputs;
 use super::tally::{BLOCK_COUNTERS, HEAD, SITE_COUNTERS};
 
 /// Cycles until the result of arithmetic, a special function or a load that hits can be used.
@@ -18,6 +20,7 @@ const ARITHMETIC_LATENCY: f32 = 4.0;
 const SPECIAL_LATENCY: f32 = 18.0;
 const LOAD_LATENCY: f32 = 28.0;
 
+#[derive(Clone, Copy)]
 pub(super) enum Step {
     /// With what its outcomes add to the signature of a path, or 0.
     Compute(Compute, Option<Guard>, f64),
@@ -42,6 +45,8 @@ pub(super) struct Site {
 pub(super) struct Block {
     pub(super) node: Node,
     pub(super) steps: Vec<Step>,
+    /// Those of them that decide the path.
+    pub(super) steering: Vec<Step>,
     pub(super) price: Price<f64>,
     /// The longest chain of results that wait for one another, in cycles and in global loads.
     pub(super) wait_cycles: f64,
@@ -60,6 +65,7 @@ pub(super) struct Loop {
     /// The type and operands of its own comparisons.
     pub(super) comparisons: Vec<(Type, [Register; 2])>,
     pub(super) is_rough: bool,
+    pub(super) inputs: Option<Inputs>,
 }
 
 pub(super) struct Program {
@@ -103,10 +109,29 @@ impl Program {
                 carried,
                 comparisons: Vec::new(),
                 is_rough: false,
+                inputs: None,
             });
         }
         flow.nodes.into_iter().for_each(|node| builder.block(node));
-        builder.program
+        let Builder { mut program, numbers, .. } = builder;
+        let mut steers = vec![false; program.registers.len()];
+        let numbered = numbers.iter().zip(&facts.steers).filter(|it| *it.0 != usize::MAX);
+        numbered.for_each(|(&number, &it)| steers[number] = it);
+        for block in &mut program.blocks {
+            block.steering.extend(block.steps.iter().filter(|step| match step {
+                Step::Compute(compute, ..) => steers[compute.to],
+                Step::Access(site) => program.sites[*site].guard.is_some(),
+                Step::Refuse(..) => true,
+            }));
+        }
+        let inputs = Inputs::of_loops(&program, &steers);
+        program.loops.iter_mut().zip(inputs).for_each(|(cycle, inputs)| cycle.inputs = inputs);
+        program
+    }
+
+    pub(super) fn counters_of(&self, cycle: &Loop) -> Range<usize> {
+        let Range { start, end } = cycle.blocks;
+        self.blocks[start].counters.start..self.blocks[end - 1].counters.end
     }
 }
 
@@ -143,11 +168,12 @@ impl Builder<'_> {
         let (index, first_counter) = (self.program.blocks.len(), self.program.counters);
         self.program.counters += BLOCK_COUNTERS;
         let mut items = self.code.items[node.items.clone()].to_vec();
-        self.merge_neighbours(&mut items);
+        merge_neighbours(self.code, self.facts, &mut items, node.taken == index);
         let (wait_cycles, load_chain) = self.chains(&items, index + 1);
         let mut block = Block {
             node: Node { guard: self.guard(node.guard), ..node },
             steps: Vec::new(),
+            steering: Vec::new(),
             price: Price::default(),
             wait_cycles,
             load_chain,
@@ -189,7 +215,7 @@ impl Builder<'_> {
                     block.traps |= refusal == Refusal::Trap && item.guard.is_none();
                     block.steps.push(Step::Refuse(refusal, self.guard(item.guard), item.line));
                 }
-                Action::Nothing | Action::Label(_) | Action::Jump(_) => {}
+                Action::Nothing | Action::KeepRolled | Action::Label(_) | Action::Jump(_) => {}
             }
         }
         self.program.blocks.push(Block { counters: first_counter..self.program.counters, ..block });
@@ -269,54 +295,6 @@ impl Builder<'_> {
                 }
             }
             _ => item.price,
-        }
-    }
-
-    /// The assembler makes one access of neighbouring words of shared memory, where it can prove
-    /// that they are aligned.
-    fn merge_neighbours(&mut self, items: &mut [Item]) {
-        let mut runs = HashMap::<_, BTreeMap<i64, usize>>::new();
-        // An access cannot pass a barrier, or one of the other direction.
-        let (mut epoch, mut was_store) = (0, false);
-        for (at, item) in items.iter().enumerate() {
-            epoch += u32::from(item.price[Use::Barrier] > 0.0);
-            match item.action {
-                Action::Compute(compute) => self.versions[compute.to] += 1,
-                Action::Access(access) if access.space == Space::Shared => {
-                    epoch += u32::from(
-                        std::mem::replace(&mut was_store, access.is_store) != access.is_store,
-                    );
-                    let remainders = self.facts.remainders[access.address];
-                    if access.is_plain && item.guard.is_none() && remainders.count_ones() <= 2 {
-                        let key =
-                            (access.address, self.versions[access.address], access.bytes, epoch);
-                        runs.entry(key).or_default().insert(access.offset, at);
-                    }
-                }
-                _ => {}
-            }
-        }
-        for ((address, _, bytes, _), mut run) in runs.into_iter().filter(|(key, _)| key.2 >= 4) {
-            while let Some((offset, first)) = run.pop_first() {
-                let remainders = self.facts.remainders[address].rotate_left(offset as u32 % 16);
-                let others = |wide: u32| {
-                    (1..wide / bytes).map(|place| offset.wrapping_add((place * bytes).into()))
-                };
-                let mut widths = [(16, 0x0001), (8, 0x0101)].into_iter();
-                let Some((wide, _)) = widths.find(|&(wide, aligned)| {
-                    wide > bytes
-                        && remainders & !aligned == 0
-                        && others(wide).all(|it| run.contains_key(&it))
-                }) else {
-                    continue;
-                };
-                for other in others(wide).filter_map(|offset| run.remove(&offset)) {
-                    (items[other].action, items[other].price) = (Action::Nothing, Price::default());
-                }
-                if let Action::Access(access) = &mut items[first].action {
-                    access.bytes = wide;
-                }
-            }
         }
     }
 

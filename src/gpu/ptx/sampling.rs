@@ -3,7 +3,7 @@
 //! A span whose probes lie on the line between its ends is summed as that line. Any other is cut
 //! at a step, summed as a pattern that repeats, or halved.
 
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use super::tally::{EFFORT, GUESSED, MEMORY, PATH, Tally, add};
 use crate::base::error::Result;
@@ -12,6 +12,8 @@ use crate::base::error::Result;
 const ALIGNMENTS: u64 = 8;
 /// The most neighbours in which a pattern is looked for.
 const LONGEST_RUN: u64 = 256;
+/// A step that moves from sum to sum, as a triangle's does, is not worth looking for in more places.
+const MOST_EDGES: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
@@ -26,12 +28,16 @@ pub(super) struct Plan {
 /// Gives the tally of one index, and the steps that it took.
 type Run<'a> = dyn FnMut(u64) -> Result<(Tally, u64)> + 'a;
 
-pub(super) fn sum(count: u64, plan: Plan, run: &mut Run<'_>) -> Result<Tally> {
+/// The indices on both sides of the steps that like sums have had. They are tried first.
+pub(super) type Edges = BTreeSet<u64>;
+
+pub(super) fn sum(count: u64, plan: Plan, edges: &mut Edges, run: &mut Run<'_>) -> Result<Tally> {
     let (first, spent) = run(0)?;
     let total = first.clone();
     let mut sampler = Sampler {
         run,
         plan,
+        edges,
         points: BTreeMap::from([(0, first)]),
         spent,
         total,
@@ -55,6 +61,7 @@ pub(super) fn sum(count: u64, plan: Plan, run: &mut Run<'_>) -> Result<Tally> {
 struct Sampler<'r, 'a> {
     run: &'r mut Run<'a>,
     plan: Plan,
+    edges: &'r mut Edges,
     points: BTreeMap<u64, Tally>,
     spent: u64,
     total: Tally,
@@ -167,8 +174,13 @@ impl Sampler<'_, '_> {
     fn cut_at_step(&mut self, [mut same, mut other]: [u64; 2], low: u64, high: u64) -> Result<()> {
         let path = self.at(same, PATH)?;
         while same.abs_diff(other) > 1 {
-            let middle = same.midpoint(other);
+            let mut known = self.edges.range(same.min(other) + 1..same.max(other));
+            let nearest = if same < other { known.next() } else { known.next_back() };
+            let middle = nearest.copied().unwrap_or(same.midpoint(other));
             *(if agree(self.at(middle, PATH)?, path) { &mut same } else { &mut other }) = middle;
+        }
+        if self.edges.len() < MOST_EDGES {
+            self.edges.extend([same, other]);
         }
         for (low, high, new) in
             [(low, same.min(other), same.min(other)), (same.max(other), high, same.max(other))]

@@ -51,7 +51,7 @@ pub(super) struct Statement<'t> {
     pub(super) origin: Option<(u32, u32)>,
     pub(super) scope: u32,
     pub(super) guard: Option<Operand<'t>>,
-    /// A label, or an instruction with its modifiers.
+    /// A label, an instruction with its modifiers, or `.pragma` for `nounroll`.
     pub(super) word: &'t str,
     pub(super) is_label: bool,
     pub(super) operands: Vec<Operand<'t>>,
@@ -229,7 +229,17 @@ fn body<'t>(tokens: &mut Tokens<'t>, function: &mut Function<'t>) -> Result<()> 
                 let mut numbers = tokens.take_line().split_whitespace().map(|it| it.parse().ok());
                 origin = numbers.next().flatten().zip(numbers.next().flatten());
             }
-            ".pragma" | ".callprototype" | ".branchtargets" | ".calltargets" => {
+            ".pragma" => {
+                let (line, word) = (tokens.line, tokens.take());
+                if tokens.token == "\"nounroll\"" {
+                    let (guard, is_label, operands) = (None, false, Vec::new());
+                    let statement =
+                        Statement { line, origin, scope, guard, word, is_label, operands };
+                    function.body.push(statement);
+                }
+                tokens.skip_past(";")?;
+            }
+            ".callprototype" | ".branchtargets" | ".calltargets" => {
                 tokens.skip_past(";")?;
             }
             word if word.starts_with('.') => declaration(tokens, |it| match it.space {

@@ -1,6 +1,6 @@
 //! Runs one warp, with the arguments known and the data unknown.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Range;
 
@@ -9,6 +9,7 @@ use super::flow::END;
 use super::memory::{self, LINE_BYTES, SECTOR_BYTES};
 use super::operation::{Lanes, Operation, Type, lanes_of, scramble, true_lanes};
 use super::program::{Block, Program, Site, Step, weight};
+use super::repeats::Outcome;
 use super::tally::*;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::Launch;
@@ -20,10 +21,10 @@ const REMEMBERED_COSTS: usize = 2048;
 
 /// How the addresses in a register lie, for one set of lanes.
 #[derive(Clone, Copy, Default)]
-struct Shape {
+pub(super) struct Shape {
     active: u32,
     /// Of the distances from the first lane.
-    hash: u64,
+    pub(super) hash: u64,
     least: u64,
     most: u64,
 }
@@ -65,12 +66,14 @@ pub(super) struct Warp<'a> {
     /// For each register, the lanes that hold data or what follows from it.
     pub(super) unknown: Vec<u32>,
     shapes: Vec<Shape>,
+    /// The true lanes of each register that has been used as a guard since it was written.
+    truths: Vec<Option<u32>>,
     /// The step at which each register was written, and each block was left.
     written_at: Vec<u64>,
-    left_at: Vec<u64>,
+    pub(super) left_at: Vec<u64>,
     /// The lanes that wait at each block, and those that came by both sides of a branch on data.
     pub(super) waiting: Vec<u32>,
-    twice: Vec<u32>,
+    pub(super) twice: Vec<u32>,
     /// The trips that each loop has finished.
     pub(super) trips: Vec<u64>,
     costs: Vec<(u64, (u32, u32))>,
@@ -79,6 +82,12 @@ pub(super) struct Warp<'a> {
     pub(super) doubts: BTreeSet<(Doubt, u32)>,
     /// The sectors that the block has touched, while they are being followed.
     pub(super) touched: Option<HashSet<u64, BuildHasherDefault<Scrambler>>>,
+    /// The loops that have been run, by their starts, while they may be recalled.
+    pub(super) outcomes: Option<HashMap<u64, Outcome, BuildHasherDefault<Scrambler>>>,
+    /// How often an earlier run has stood in for a loop or a warp.
+    pub(super) recalled: u64,
+    /// Whether only the path is wanted, and no address.
+    pub(super) is_scouting: bool,
     pub(super) steps: u64,
     last_step: u64,
     /// Steps that the sampling of a loop may take; `None` runs every trip.
@@ -118,6 +127,7 @@ impl<'a> Warp<'a> {
             values: given.clone().map(|value| [value.unwrap_or(0); 32]).collect(),
             unknown: given.map(|value| if value.is_some() { 0 } else { u32::MAX }).collect(),
             shapes: vec![Shape::default(); registers],
+            truths: vec![None; registers],
             written_at: vec![0; registers],
             left_at: vec![0; blocks],
             waiting: vec![0; blocks],
@@ -128,6 +138,9 @@ impl<'a> Warp<'a> {
             seen: program.sites.iter().map(unseen).collect(),
             doubts: BTreeSet::new(),
             touched: None,
+            outcomes: None,
+            recalled: 0,
+            is_scouting: false,
             steps: 0,
             last_step: 0,
             allowance: None,
@@ -161,8 +174,10 @@ impl<'a> Warp<'a> {
         Ok(std::mem::replace(&mut self.tally, vec![0.0; self.program.counters]))
     }
 
+    #[inline]
     pub(super) fn set(&mut self, register: Register, value: Lanes) {
-        (self.values[register], self.shapes[register].active) = (value, 0);
+        self.values[register] = value;
+        (self.shapes[register].active, self.truths[register]) = (0, None);
     }
 
     /// Runs the blocks of the kernel, or those of one trip of a loop.
@@ -173,7 +188,7 @@ impl<'a> Warp<'a> {
             let block = &self.program.blocks[at];
             match block.node.within.filter(|_| block.node.within != within) {
                 Some(inner) => {
-                    self.run_loop(inner)?;
+                    self.run_or_recall_loop(inner)?;
                     at = self.program.loops[inner].blocks.end;
                 }
                 None => {
@@ -198,7 +213,8 @@ impl<'a> Warp<'a> {
                 self.unknown[register] |= twice;
             }
         }
-        self.steps += 1 + block.steps.len() as u64;
+        let steps = if self.is_scouting { &block.steering } else { &block.steps };
+        self.steps += 1 + steps.len() as u64;
         if self.steps > self.last_step {
             let message = "the kernel is still running here at the limit of steps: a loop never \
                            ends, or is long and its counters do not move evenly";
@@ -209,7 +225,7 @@ impl<'a> Warp<'a> {
         self.tally[block.counters.start + THREADS] += threads;
         self.tally[PATH] += block.weight * (threads + 7.0);
         self.tally[EFFORT] += block.price.0[0];
-        for step in &block.steps {
+        for step in steps {
             match step {
                 Step::Compute(compute, guard, weight) => {
                     self.compute(compute, *guard, *weight, active)
@@ -225,10 +241,11 @@ impl<'a> Warp<'a> {
     }
 
     /// The lanes for which a guard is true, and those for which it depends on data.
-    fn split(&self, guard: Option<Guard>, active: u32) -> (u32, u32) {
+    fn split(&mut self, guard: Option<Guard>, active: u32) -> (u32, u32) {
         let Some(Guard { predicate, is_negated }) = guard else { return (active, 0) };
-        let (holds, unsure) =
-            (true_lanes(&self.values[predicate]), self.unknown[predicate] & active);
+        let holds =
+            *self.truths[predicate].get_or_insert_with(|| true_lanes(&self.values[predicate]));
+        let unsure = self.unknown[predicate] & active;
         ((if is_negated { !holds } else { holds }) & active & !unsure, unsure)
     }
 
@@ -236,8 +253,9 @@ impl<'a> Warp<'a> {
         let &Compute { operation, of, to, from } = compute;
         let (sure, unsure) = self.split(guard, active);
         let written = sure | unsure;
-        let operands = from.map(|from| &self.values[from]);
-        let [a, b, c, d] = from.map(|from| self.unknown[from]);
+        let ([a, b, c, d], values, unknown) = (from, &self.values, &self.unknown);
+        let operands = [&values[a], &values[b], &values[c], &values[d]];
+        let [a, b, c, d] = [unknown[a], unknown[b], unknown[c], unknown[d]];
         let truth = |place: usize| true_lanes(operands[place]);
         let unknown = unsure
             | match operation {
@@ -270,17 +288,20 @@ impl<'a> Warp<'a> {
         self.written_at[to] = self.steps;
     }
 
-    fn shape(&mut self, register: Register, active: u32) -> Shape {
+    pub(super) fn shape(&mut self, register: Register, active: u32) -> Shape {
         if self.shapes[register].active != active {
             let lanes = &self.values[register];
             let first = lanes[active.trailing_zeros() as usize];
             let mut shape =
                 Shape { active, hash: scramble(active.into()), least: first, most: first };
-            for lane in lanes_of(active) {
-                let mixed = shape.hash.rotate_left(23) ^ lanes[lane].wrapping_sub(first);
+            let mut take = |value: u64| {
+                let mixed = shape.hash.rotate_left(23) ^ value.wrapping_sub(first);
                 shape.hash = mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                (shape.least, shape.most) =
-                    (shape.least.min(lanes[lane]), shape.most.max(lanes[lane]));
+                (shape.least, shape.most) = (shape.least.min(value), shape.most.max(value));
+            };
+            match active {
+                u32::MAX => lanes.iter().copied().for_each(take),
+                _ => lanes_of(active).for_each(|lane| take(lanes[lane])),
             }
             self.shapes[register] = shape;
         }
@@ -296,6 +317,16 @@ impl<'a> Warp<'a> {
         } else if unsure != 0 {
             self.doubts.insert((Doubt::Branch, site.members[0].0));
         }
+        let threads = f64::from(active.count_ones());
+        self.tally[site.counters + REQUESTS] += 1.0;
+        self.tally[site.counters + LANES] += threads;
+        if site.guard.is_some() {
+            self.tally[PATH] += block.weight * threads;
+        }
+        if self.is_scouting {
+            return;
+        }
+
         let shape = self.shape(access.address, active);
         let lanes = &self.values[access.address];
         let first = lanes[active.trailing_zeros() as usize].wrapping_add_signed(access.offset);
@@ -310,12 +341,9 @@ impl<'a> Warp<'a> {
             self.steps += 8;
         }
         let (sectors, wavefronts) = (f64::from(remembered.1.0), f64::from(remembered.1.1));
-        let threads = f64::from(active.count_ones());
-        add(&mut self.tally[site.counters..], 1.0, &[1.0, threads, sectors, wavefronts]);
+        self.tally[site.counters + SECTORS] += sectors;
+        self.tally[site.counters + WAVEFRONTS] += wavefronts;
         self.tally[MEMORY] += weight(index) * (sectors + 41.0 * wavefronts);
-        if site.guard.is_some() {
-            self.tally[PATH] += block.weight * threads;
-        }
 
         let seen = &mut self.seen[index];
         seen.space = space;

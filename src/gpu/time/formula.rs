@@ -4,6 +4,7 @@
 use super::demand::Demand;
 use super::overlap::{Limits, fourth};
 use super::pipes::Pipes;
+use super::queue;
 use crate::base::count::Count;
 use crate::base::error::Result;
 use crate::cost::Cost;
@@ -73,6 +74,28 @@ pub fn launch_terms(
     resources: &Resources,
     target: &Target,
 ) -> Result<Cost> {
+    terms::<false>(work, launch, resources, target)
+}
+
+/// [`launch_terms`] for work that was counted from a kernel's code. Such a kernel need not be tuned,
+/// so its phases may overlap less than those of the kernels that the constants were fitted to.
+#[cfg(feature = "ptx")]
+pub(crate) fn derived_terms(
+    work: &Work,
+    launch: &Launch,
+    resources: &Resources,
+    target: &Target,
+) -> Result<Cost> {
+    terms::<true>(work, launch, resources, target)
+}
+
+#[inline]
+fn terms<const IS_DERIVED: bool>(
+    work: &Work,
+    launch: &Launch,
+    resources: &Resources,
+    target: &Target,
+) -> Result<Cost> {
     work.check()?;
     let (gpu, shape) = (target.gpu()?, Shape::new(launch, resources, target)?);
     let constants = target.gpu_parameters()?;
@@ -81,7 +104,7 @@ pub fn launch_terms(
 
     let traffic = run.traffic(launch.working_set() as f64);
     let (first_trip, latency) = run.latency(&traffic);
-    let pipes = Pipes::new(&run, work, target)?;
+    let pipes = Pipes::new::<IS_DERIVED>(&run, work, target)?;
     let (busy, shares) = pipes.overlapped();
     let drain = run.demand.drain_cycles * run.shape.blocks / gpu.sms() as f64;
     let limits = Limits {
@@ -97,9 +120,15 @@ pub fn launch_terms(
         true => constants.matrix_exposure(),
         false => constants.arithmetic_exposure(),
     };
+    let in_turns = IS_DERIVED.then(|| {
+        let missed = traffic.dram / traffic.l2.max(1.0);
+        queue::cycles(&run, limits.pipes, limits.cache.max(limits.dram), missed) - first_trip
+    });
     let overlapped = limits.overlapped(queueing, exposure);
-    let power = run.power(&pipes, &overlapped);
     let Limits { dispatch, latency: waiting, cache, dram, pipes: in_sms } = overlapped;
+    let queued =
+        in_turns.map_or(0.0, |all| (all - (dispatch + waiting + cache + dram + in_sms)).max(0.0));
+    let power = run.power(&pipes, &Limits { latency: waiting + queued, ..overlapped });
     let idle_waiting = waiting * latency.idle_share;
     let idle_pipes = in_sms * (1.0 - 1.0 / run.shape.imbalance).max(0.0);
     let shown = (in_sms - idle_pipes) / (busy + drain).max(f64::MIN_POSITIVE);
@@ -111,7 +140,7 @@ pub fn launch_terms(
     let mut cost = Cost::new()
         .term("launch", launch_us * gpu.clock_mhz())
         .term("dispatch", dispatch)
-        .term("latency", first_trip + (waiting - idle_waiting) + drain * shown)
+        .term("latency", first_trip + (waiting - idle_waiting) + drain * shown + queued)
         .term("cache", cache)
         .term("dram", dram)
         .term("arithmetic", shares.arithmetic * shown)
@@ -140,14 +169,14 @@ pub fn launch_terms(
 
 /// How the blocks fall on the SMs.
 pub(super) struct Shape {
-    blocks: f64,
-    warps_per_block: f64,
+    pub(super) blocks: f64,
+    pub(super) warps_per_block: f64,
     pub(super) threads: Count,
     /// With the idle lanes of part-filled warps.
     pub(super) lanes: f64,
     pub(super) warps: f64,
     /// Blocks that run at once.
-    resident: f64,
+    pub(super) resident: f64,
     /// Rounded up.
     waves: f64,
     /// The busiest SM's blocks over the mean.

@@ -5,5 +5,8 @@ mod formula;
 mod overlap;
 mod parameters;
 mod pipes;
+mod queue;
 
+#[cfg(feature = "ptx")]
+pub(crate) use formula::derived_terms;
 pub use formula::{launch_cost, launch_terms};

@@ -11,6 +11,9 @@ const NVIDIA_SLOTS: f64 = 128.0;
 const AMD_SLOTS: f64 = 64.0;
 /// A multiply-add that shares an operand with the last one reads fewer registers.
 const TILED_STALL: f64 = 0.5;
+/// The time of shared memory and L1 in compiled kernels, over that of a loop of loads alone. It is
+/// the one constant that was fitted to the times of kernels in PTX.
+const DERIVED_BANK_TIME: f64 = 1.1;
 
 /// In cycles.
 #[derive(Clone, Copy)]
@@ -25,7 +28,11 @@ pub(super) struct Pipes {
 
 impl Pipes {
     #[inline]
-    pub(super) fn new(run: &Run<'_>, work: &Work, target: &Target) -> Result<Self> {
+    pub(super) fn new<const IS_DERIVED: bool>(
+        run: &Run<'_>,
+        work: &Work,
+        target: &Target,
+    ) -> Result<Self> {
         let Run { constants, gpu, shape, demand } = run;
         let per_sm = 1.0 / gpu.sms() as f64;
         let lanes = shape.lanes * per_sm;
@@ -34,8 +41,8 @@ impl Pipes {
             flops * shape.lanes * gpu.clock_mhz() * 1e-3 / (shape.threads.as_f64() * gflop_per_s)
         };
         let exposed = if work.register_tiled() { TILED_STALL } else { 1.0 };
-        let fp32 = at_rate(demand.fp32_flops, gpu.fp32_gflop_per_s())
-            * (1.0 + exposed * constants.operand_stall());
+        let at_peak = at_rate(demand.fp32_flops, gpu.fp32_gflop_per_s());
+        let fp32 = at_peak * (1.0 + exposed * constants.operand_stall());
         let fp64 = match gpu.fp64_gflop_per_s() {
             _ if demand.fp64_flops == 0.0 => 0.0,
             0.0 => return Err(no_fp64(target)),
@@ -51,7 +58,11 @@ impl Pipes {
             if target.architecture()?.is_amd() { 1.0 / AMD_SLOTS } else { 1.0 / NVIDIA_SLOTS };
         let accesses = demand.loads + demand.stores;
         let arithmetic = match work.issued_per_thread() {
-            Some(issued) => (lanes * per_slot * (issued + demand.spills)).max(fp32).max(fp64),
+            Some(issued) => {
+                // An instruction that waits for its operands holds up those behind it.
+                let stalled = if IS_DERIVED { fp32 - at_peak } else { 0.0 };
+                (lanes * per_slot * (issued + demand.spills) + stalled).max(fp32).max(fp64)
+            }
             None => {
                 let slots = (demand.instructions + demand.spills) * constants.instruction_slots()
                     + accesses * constants.access_slots();
@@ -72,7 +83,7 @@ impl Pipes {
             matrix,
             integer: on_lanes(work.integer_per_thread(), constants.integer_lanes()),
             special: on_lanes(work.special_per_thread(), constants.special_lanes()),
-            shared: shape.warps * per_sm * banks,
+            shared: shape.warps * per_sm * banks * if IS_DERIVED { DERIVED_BANK_TIME } else { 1.0 },
         })
     }
 
