@@ -31,8 +31,6 @@ struct Grid<'w, 'a> {
     /// Steps within which all warps of a block are run.
     block_allowance: u64,
     busiest: (f64, [u64; 3]),
-    /// The last warp that was not run in full, after its block's place in z, y and x.
-    last_spared: Option<[u64; 4]>,
 }
 
 pub(super) fn sum(warp: &mut Warp<'_>, launch: &Launch, runs_all: bool) -> Result<Totals> {
@@ -50,17 +48,13 @@ pub(super) fn sum(warp: &mut Warp<'_>, launch: &Launch, runs_all: bool) -> Resul
         warps,
         block_allowance,
         busiest: (-1.0, [0; 3]),
-        last_spared: None,
     };
     let all_within = if runs_all { u64::MAX } else { ALL_WITHIN };
     let is_rough = grid.warp.program.is_rough;
     let launch = grid.along(3, [0; 3], Plan { all_within, allowance: ALLOWANCE, is_rough })?;
 
     (grid.warp.outcomes, grid.warp.allowance) = (None, Some(0));
-    // A warp that is not run in full does not show how far its addresses reach.
-    if let Some([z, y, x, index]) = grid.last_spared {
-        grid.warp.run([x, y, z], index)?;
-    }
+    grid.paths.iter().try_for_each(|paths| paths.reach_ends(grid.warp))?;
 
     let mut followed = vec![0.0; launch.len()];
     grid.warp.touched = Some(Default::default());
@@ -95,21 +89,21 @@ impl Grid<'_, '_> {
     }
 
     fn block(&mut self, block: [u64; 3]) -> Result<Tally> {
+        // Where warps and rows line up, samples find the few ways in which warps differ.
+        let width = self.launch.block()[0];
+        let is_sampled = (width.is_multiple_of(32) || width.is_power_of_two())
+            && self.paths.as_ref().is_some_and(|paths| paths.is_scouting(self.warp));
         let plan = Plan {
-            all_within: self.block_allowance,
+            all_within: if is_sampled { 0 } else { self.block_allowance },
             allowance: self.block_allowance / 2,
             is_rough: false,
         };
         let tally = sampling::sum(self.warps, plan, &mut Edges::new(), &mut |index| {
-            let (start, recalled) = (self.warp.steps, self.warp.recalled);
+            let start = self.warp.steps;
             let tally = match &mut self.paths {
                 Some(paths) => paths.run(self.warp, self.launch, block, index)?,
                 None => self.warp.run(block, index)?,
             };
-            if self.warp.recalled > recalled {
-                self.last_spared =
-                    self.last_spared.max(Some([block[2], block[1], block[0], index]));
-            }
             Ok((tally, self.warp.steps - start))
         })?;
         if tally[EFFORT] > self.busiest.0 {

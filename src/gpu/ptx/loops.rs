@@ -109,12 +109,6 @@ impl Warp<'_> {
             let pace = of.signed(third.wrapping_sub(second));
             (pace == of.signed(second.wrapping_sub(first))).then_some(i128::from(pace))
         };
-        // A lane that repeats the one before it has nothing to add.
-        let unlike = |place: usize| {
-            let differs =
-                |lane: usize| seen.iter().any(|it| it[place].0[lane] != it[place].0[lane - 1]);
-            (1..32).fold(!(known(place) << 1), |lanes, it| lanes | u32::from(differs(it)) << it)
-        };
         let is_still = || {
             let mut carried = cycle.carried.iter().enumerate();
             carried.all(|(place, _)| {
@@ -126,8 +120,14 @@ impl Warp<'_> {
         }
         let mut rounds = stated.map_or(i128::MAX, i128::from);
         for (&(of, _), left) in cycle.comparisons.iter().zip((cycle.carried.len()..).step_by(2)) {
-            for lane in lanes_of(known(left) & known(left + 1) & (unlike(left) | unlike(left + 1)))
-            {
+            let operands = |it: &Snapshot, lane: usize| (it[left].0[lane], it[left + 1].0[lane]);
+            let mut last = None;
+            for lane in lanes_of(known(left) & known(left + 1)) {
+                // A lane that repeats the one before it has nothing to add.
+                let repeats = |last| seen.iter().all(|it| operands(it, lane) == operands(it, last));
+                if last.replace(lane).is_some_and(repeats) {
+                    continue;
+                }
                 // What moves unevenly is left to the sampling.
                 let [Some(one), Some(other)] = [left, left + 1].map(|it| pace(of, it, lane)) else {
                     continue;

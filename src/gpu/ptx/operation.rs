@@ -1,7 +1,5 @@
 //! The arithmetic that can decide a branch or an address, on all lanes of a warp at once.
 
-use std::array::from_fn;
-
 /// One register of a warp. Bits beyond a value's width are zero.
 pub(super) type Lanes = [u64; 32];
 
@@ -76,6 +74,7 @@ impl Type {
         }
     }
 
+    #[inline]
     fn float(self, bits: u64) -> f64 {
         if self.bits == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
     }
@@ -196,7 +195,7 @@ impl Operation {
             }
             Self::Convert(to, rounding) => each!(i => convert(a[i], of, to, rounding)),
             _ if of.class == Class::Float => {
-                from_fn(|i| self.on_floats(of, [of.float(a[i]), of.float(b[i]), of.float(c[i])]))
+                each!(i => self.on_floats(of, [of.float(a[i]), of.float(b[i]), of.float(c[i])]))
             }
             Self::Add => each!(i => a[i].wrapping_add(b[i])),
             Self::Subtract => each!(i => a[i].wrapping_sub(b[i])),
@@ -252,6 +251,7 @@ impl Operation {
         }
     }
 
+    #[inline]
     fn on_floats(self, of: Type, [a, b, c]: [f64; 3]) -> u64 {
         of.bits_of(match self {
             Self::Compare(outcomes) => {
@@ -295,6 +295,8 @@ fn convert(bits: u64, from: Type, to: Type, rounding: Rounding) -> u64 {
     let value = match rounding {
         Rounding::None => value,
         Rounding::Nearest => value.round_ties_even(),
+        // The cast to an integer does the same.
+        Rounding::Zero if to.is_integer() => value,
         Rounding::Zero => value.trunc(),
         Rounding::Down => value.floor(),
         Rounding::Up => value.ceil(),

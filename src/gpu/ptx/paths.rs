@@ -3,10 +3,12 @@
 //! A warp is first scouted, with only the arithmetic that steers it. If earlier warps of its shape
 //! took that path, the mean of their tallies stands for its own.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::code::Space;
 use super::operation::scramble;
-use super::tally::{LANES, PATH, THREADS, Tally, WARPS};
+use super::tally::{HEAD, LANES, MEMORY, THREADS, Tally, WARPS};
 use super::warp::Warp;
 use crate::base::error::Result;
 use crate::model::Launch;
@@ -15,12 +17,21 @@ use crate::model::Launch;
 const SCOUTED_AFTER: u64 = 100_000;
 /// A warp of fewer steps gains nothing from being scouted.
 const FEWEST_STEPS: u64 = 100;
+/// The most warps that are run again to see how far their addresses reach.
+const MOST_REACHING: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Paths {
-    /// How many warps have been run on each path, and the mean of their tallies.
-    known: HashMap<u64, (f64, Tally)>,
+    known: BTreeMap<u64, Path>,
     longest: u64,
+}
+
+struct Path {
+    /// How many warps have been run on it, and the mean of their tallies.
+    runs: f64,
+    mean: Tally,
+    /// The last warp on it that was not run in full, after its block's place in z, y and x.
+    last_spared: Option<[u64; 4]>,
 }
 
 impl Paths {
@@ -31,28 +42,62 @@ impl Paths {
         block: [u64; 3],
         index: u64,
     ) -> Result<Tally> {
-        if warp.steps > SCOUTED_AFTER && self.longest >= FEWEST_STEPS {
+        let place = Some([block[2], block[1], block[0], index]);
+        let is_scouted = self.is_scouting(warp);
+        if is_scouted {
             warp.is_scouting = true;
             let scouted = warp.run(block, index);
             warp.is_scouting = false;
             let mut scouted = scouted?;
-            if let Some((_, mean)) = self.known.get(&key(warp, launch, index, &scouted)) {
-                // The path is the same, but its comparisons may lean another way.
-                scouted[PATH + 1..].copy_from_slice(&mean[PATH + 1..]);
-                warp.recalled += 1;
+            if let Some(path) = self.known.get_mut(&key(warp, launch, index, &scouted)) {
+                // The head stays, as comparisons may lean another way on the same path.
+                scouted[HEAD..].copy_from_slice(&path.mean[HEAD..]);
+                path.last_spared = path.last_spared.max(place);
                 return Ok(scouted);
             }
         }
-        let start = warp.steps;
-        let tally = warp.run(block, index)?;
-        self.longest = self.longest.max(warp.steps - start);
-        if warp.steps - start >= FEWEST_STEPS {
-            let known = self.known.entry(key(warp, launch, index, &tally));
-            let (runs, mean) = known.or_insert_with(|| (0.0, vec![0.0; tally.len()]));
-            *runs += 1.0;
-            mean.iter_mut().zip(&tally).for_each(|(mean, own)| *mean += (own - *mean) / *runs);
+        let (start, recalled) = (warp.steps, warp.recalled);
+        let mut tally = warp.run(block, index)?;
+        let (steps, is_spared) = (warp.steps - start, warp.recalled > recalled);
+        self.longest = self.longest.max(steps);
+        if steps >= FEWEST_STEPS || is_spared {
+            let new = || Path { runs: 0.0, mean: vec![0.0; tally.len()], last_spared: None };
+            let path = self.known.entry(key(warp, launch, index, &tally)).or_insert_with(new);
+            path.runs += 1.0;
+            path.mean
+                .iter_mut()
+                .zip(&tally)
+                .for_each(|(mean, it)| *mean += (it - *mean) / path.runs);
+            path.last_spared = path.last_spared.max(place.filter(|_| is_spared));
+        }
+        if is_scouted {
+            // As for the scouts, so that no more warps are sampled for their alignment.
+            tally[MEMORY] = 0.0;
         }
         Ok(tally)
+    }
+
+    pub(super) fn is_scouting(&self, warp: &Warp<'_>) -> bool {
+        warp.steps > SCOUTED_AFTER && self.longest >= FEWEST_STEPS
+    }
+
+    /// A warp that was spared has not shown its addresses, so this runs the last to use each buffer.
+    pub(super) fn reach_ends(&self, warp: &mut Warp<'_>) -> Result<()> {
+        let mut spared: Vec<_> =
+            self.known.values().filter_map(|path| Some((path.last_spared?, &path.mean))).collect();
+        spared.sort_by_key(|&(place, _)| Reverse(place));
+        let mut reached = BTreeSet::new();
+        let mut is_last_to_use = |mean: &Tally| {
+            let (before, sites) = (reached.len(), warp.program.sites.iter().zip(&warp.seen));
+            let used = sites.filter(|(site, seen)| {
+                seen.space == Space::Global && mean[site.counters + LANES] > 0.0
+            });
+            reached.extend(used.map(|(site, seen)| (seen.region, site.access.is_store)));
+            reached.len() > before
+        };
+        let last = spared.into_iter().filter(|(_, mean)| is_last_to_use(mean));
+        let places: Vec<_> = last.map(|(place, _)| place).take(MOST_REACHING).collect();
+        places.into_iter().try_for_each(|[z, y, x, index]| warp.run([x, y, z], index).map(drop))
     }
 }
 
@@ -62,7 +107,9 @@ fn key(warp: &Warp<'_>, launch: &Launch, index: u64, tally: &[f64]) -> u64 {
     let [row, plane] = [x, x * y].map(|size| (size - 32 * index % size).min(32));
     let mut hash = row << 8 | plane;
     // Sums of samples may differ in their last bits.
-    let mut mix = |count: f64| hash = scramble(hash ^ (count + 0.5) as u64);
+    let mut mix = |count: f64| {
+        hash = (hash.rotate_left(23) ^ (count + 0.5) as i64 as u64).wrapping_mul(scramble(0) | 1)
+    };
     for block in &warp.program.blocks {
         mix(33.0 * tally[block.counters.start + WARPS] + tally[block.counters.start + THREADS]);
     }

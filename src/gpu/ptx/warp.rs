@@ -84,7 +84,7 @@ pub(super) struct Warp<'a> {
     pub(super) touched: Option<HashSet<u64, BuildHasherDefault<Scrambler>>>,
     /// The loops that have been run, by their starts, while they may be recalled.
     pub(super) outcomes: Option<HashMap<u64, Outcome, BuildHasherDefault<Scrambler>>>,
-    /// How often an earlier run has stood in for a loop or a warp.
+    /// How often an earlier run has stood in for a loop.
     pub(super) recalled: u64,
     /// Whether only the path is wanted, and no address.
     pub(super) is_scouting: bool,
@@ -158,11 +158,10 @@ impl<'a> Warp<'a> {
                 Origin::Thread(axis) => {
                     let (unit, size) =
                         [(1, x), (x, y), (x * y, z)].map(|(a, b)| (a as u32, b as u32))[axis];
-                    let thread = |lane: usize| 32 * warp as u32 + lane as u32;
-                    self.set(
-                        register,
-                        std::array::from_fn(|lane| (thread(lane) / unit % size).into()),
-                    );
+                    let mut lanes = [0; 32];
+                    let threads = lanes.iter_mut().zip(32 * warp as u32..);
+                    threads.for_each(|(lane, thread)| *lane = (thread / unit % size).into());
+                    self.set(register, lanes);
                 }
                 _ => {}
             }
@@ -241,6 +240,7 @@ impl<'a> Warp<'a> {
     }
 
     /// The lanes for which a guard is true, and those for which it depends on data.
+    #[inline]
     fn split(&mut self, guard: Option<Guard>, active: u32) -> (u32, u32) {
         let Some(Guard { predicate, is_negated }) = guard else { return (active, 0) };
         let holds =
