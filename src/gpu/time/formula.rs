@@ -4,6 +4,7 @@
 use super::demand::Demand;
 use super::overlap::{Limits, fourth};
 use super::pipes::Pipes;
+use super::queue;
 use super::shape::Shape;
 use crate::base::error::Result;
 use crate::cost::Cost;
@@ -84,6 +85,28 @@ pub fn launch_terms(
     resources: &Resources,
     target: &Target,
 ) -> Result<Cost> {
+    terms::<false>(work, launch, resources, target)
+}
+
+/// [`launch_terms`] for work that was counted from a kernel's code. Such a kernel need not be tuned,
+/// so its phases may overlap less than those of the kernels that the constants were fitted to.
+#[cfg(feature = "ptx")]
+pub(crate) fn derived_terms(
+    work: &Work,
+    launch: &Launch,
+    resources: &Resources,
+    target: &Target,
+) -> Result<Cost> {
+    terms::<true>(work, launch, resources, target)
+}
+
+#[inline]
+fn terms<const IS_DERIVED: bool>(
+    work: &Work,
+    launch: &Launch,
+    resources: &Resources,
+    target: &Target,
+) -> Result<Cost> {
     work.check()?;
     let (gpu, shape) = (target.gpu()?, Shape::new(launch, resources, target)?);
     let constants = target.gpu_parameters()?;
@@ -92,7 +115,7 @@ pub fn launch_terms(
 
     let traffic = run.traffic(launch.working_set() as f64);
     let (first_trip, latency) = run.latency(&traffic);
-    let pipes = Pipes::new(&run.shape, &run.demand, work, target)?;
+    let pipes = Pipes::new::<IS_DERIVED>(&run.shape, &run.demand, work, target)?;
     let (busy, shares) = pipes.overlapped();
     let drain = run.demand.drain_cycles * run.shape.blocks / gpu.sms() as f64;
     let limits = Limits {
@@ -108,9 +131,15 @@ pub fn launch_terms(
         true => constants.matrix_exposure(),
         false => constants.arithmetic_exposure(),
     };
+    let in_turns = IS_DERIVED.then(|| {
+        let missed = traffic.dram / traffic.l2.max(1.0);
+        queue::cycles(gpu, constants, &run.shape, &run.demand, &limits, missed) - first_trip
+    });
     let overlapped = limits.overlapped(queueing, exposure);
-    let power = run.power(&pipes, &overlapped);
     let Limits { dispatch, latency: waiting, cache, dram, pipes: in_sms } = overlapped;
+    let queued =
+        in_turns.map_or(0.0, |all| (all - (dispatch + waiting + cache + dram + in_sms)).max(0.0));
+    let power = run.power(&pipes, &Limits { latency: waiting + queued, ..overlapped });
     let idle_waiting = waiting * latency.idle_share;
     let idle_pipes = in_sms * (1.0 - 1.0 / run.shape.imbalance).max(0.0);
     let shown = (in_sms - idle_pipes) / (busy + drain).max(f64::MIN_POSITIVE);
@@ -122,7 +151,7 @@ pub fn launch_terms(
     let mut cost = Cost::new()
         .term("launch", launch_us * gpu.clock_mhz())
         .term("dispatch", dispatch)
-        .term("latency", first_trip + (waiting - idle_waiting) + drain * shown)
+        .term("latency", first_trip + (waiting - idle_waiting) + drain * shown + queued)
         .term("cache", cache)
         .term("dram", dram)
         .term("arithmetic", shares.arithmetic * shown)

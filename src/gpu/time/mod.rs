@@ -5,6 +5,9 @@ mod formula;
 mod overlap;
 mod parameters;
 mod pipes;
+mod queue;
 mod shape;
 
+#[cfg(feature = "ptx")]
+pub(crate) use formula::derived_terms;
 pub use formula::{launch_cost, launch_terms};
