@@ -99,9 +99,16 @@ impl Networking {
         }
     }
 
-    fn options(&self) -> Options {
+    /// In a comparison, a setting goes to the lowerings that know it, if any does.
+    fn options(&self, registry: &Registry, target: &Target, compared: &[Target]) -> Options {
+        let knows = |target, name: &str| {
+            registry.lowering(target).is_ok_and(|lowering| lowering.settings().contains(&name))
+        };
+        let is_for_others =
+            |name| !knows(target, name) && compared.iter().any(|other| knows(other, name));
         let options = Options::new().with_eager(self.eager).with_progress(true);
-        self.set.iter().fold(options, |options, (name, value)| options.with_setting(name, value))
+        let own = self.set.iter().filter(|(name, _)| !is_for_others(name));
+        own.fold(options, |options, (name, value)| options.with_setting(name, value))
     }
 
     /// What profiles the source at these sizes on any target.
@@ -110,16 +117,17 @@ impl Networking {
         source: &'a Source,
         point: &[(&str, u64)],
         registry: &'a Registry,
+        compared: &'a [Target],
     ) -> Result<Profiler<'a>> {
-        let options = self.options();
+        let options = move |target: &Target| self.options(registry, target, compared);
         match source {
             Source::Onnx(model) => {
                 let network = self.typed(model.network(point.iter().copied())?)?;
-                Ok(Box::new(move |target| network.profile(registry, target, &options)))
+                Ok(Box::new(move |target| network.profile(registry, target, &options(target))))
             }
             Source::Trace(trace) if point.is_empty() && self.element_type.is_none() => {
                 trace.network()?;
-                Ok(Box::new(move |target| trace.profile(registry, target, &options)))
+                Ok(Box::new(move |target| trace.profile(registry, target, &options(target))))
             }
             Source::Trace(_) => {
                 Err(Error::invalid("a trace has its own sizes and types; drop --dim and --type"))
@@ -133,7 +141,7 @@ impl Networking {
         registry: &Registry,
         target: Option<&Target>,
     ) -> Result<NetworkProfile> {
-        self.sized(source, &self.points()?[0], registry)?(target.ok_or_else(no_target)?)
+        self.sized(source, &self.points()?[0], registry, &[])?(target.ok_or_else(no_target)?)
     }
 
     pub(super) fn print(
@@ -160,7 +168,7 @@ impl Networking {
         targets.first().ok_or_else(no_target)?;
         let (mut comparison, mut verdict) = (Comparison::new(), Ok(()));
         for point in self.points()? {
-            let profile_on = self.sized(source, &point, registry)?;
+            let profile_on = self.sized(source, &point, registry, targets)?;
             for target in targets {
                 let profile = profile_on(target);
                 verdict = verdict.and(profile.as_ref().map_or(Ok(()), &gate));

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use crate::base::error::{Error, ErrorKind, Result, excerpt};
 use crate::cost::Estimate;
 use crate::graph::{MemoryProfile, Profile};
-use crate::network::NetworkProfile;
+use crate::network::{NetworkProfile, PeakMemory};
 
 /// Upper limits for a [`Profile`], a [`NetworkProfile`] or an [`Estimate`]. A figure equal to its limit is within it.
 ///
@@ -60,7 +60,7 @@ impl Budget {
         Self { total_bytes: Some(most), ..self }
     }
 
-    /// Checks every limit.
+    /// Checks every limit. A network that does not fit in memory is over any budget.
     ///
     /// # Errors
     /// [`ErrorKind::OverBudget`], with each limit that is passed and what takes the most.
@@ -72,12 +72,15 @@ impl Budget {
         if let Some(most) = self.time_us.filter(|most| !(0.0..f64::INFINITY).contains(most)) {
             return Err(Error::invalid(format!("a budget cannot be {most} us")));
         }
-        let sealed::Figures { cycles, time_us, parts, memory, network_bytes } = result.figures();
+        let sealed::Figures { cycles, time_us, parts, memory, network } = result.figures();
         let mut overruns = Vec::new();
         overruns.extend(overrun(cycles, self.cycles, "cycles", &largest(parts)));
         overruns.extend(overrun(time_us, self.time_us, "us", ""));
-        if let (Some(bytes), None, None) = (network_bytes, memory, self.tile_bytes) {
-            overruns.extend(overrun(bytes, self.total_bytes, "bytes at the peak", ""));
+        if network.is_some_and(|peak| peak.fits() == Some(false)) {
+            overruns.push("the network does not fit in the target's memory".to_owned());
+        }
+        if let (Some(peak), None, None) = (network, memory, self.tile_bytes) {
+            overruns.extend(overrun(peak.bytes(), self.total_bytes, "bytes at the peak", ""));
         } else if self.tile_bytes.or(self.total_bytes).is_some() {
             let memory = memory.ok_or_else(|| {
                 Error::invalid("a memory budget needs the profile of a graph on a tile machine")
@@ -126,7 +129,7 @@ fn largest(mut parts: Vec<(&str, u64)>) -> String {
     if listed.is_empty() { String::new() } else { format!(" ({})", listed.join(", ")) }
 }
 
-/// What a [`Budget`] can check: a [`Profile`] or an [`Estimate`].
+/// What a [`Budget`] can check: a [`Profile`], a [`NetworkProfile`] or an [`Estimate`].
 pub trait Budgeted: sealed::HasFigures {}
 
 impl Budgeted for Profile {}
@@ -134,7 +137,7 @@ impl Budgeted for NetworkProfile {}
 impl Budgeted for Estimate {}
 
 mod sealed {
-    use super::{Estimate, MemoryProfile, NetworkProfile, Profile};
+    use super::{Estimate, MemoryProfile, NetworkProfile, PeakMemory, Profile};
 
     pub struct Figures<'a> {
         pub(super) cycles: u64,
@@ -143,7 +146,7 @@ mod sealed {
         pub(super) parts: Vec<(&'a str, u64)>,
         pub(super) memory: Option<&'a MemoryProfile>,
         /// A network has a peak on a GPU too.
-        pub(super) network_bytes: Option<u64>,
+        pub(super) network: Option<&'a PeakMemory>,
     }
 
     pub trait HasFigures {
@@ -159,14 +162,14 @@ mod sealed {
                 time_us: self.time_us(),
                 parts: parts.collect(),
                 memory: self.memory(),
-                network_bytes: None,
+                network: None,
             }
         }
     }
 
     impl HasFigures for NetworkProfile {
         fn figures(&self) -> Figures<'_> {
-            Figures { network_bytes: Some(self.peak_memory().bytes()), ..self.program().figures() }
+            Figures { network: Some(self.peak_memory()), ..self.program().figures() }
         }
     }
 
@@ -178,7 +181,7 @@ mod sealed {
                 time_us: self.time_us(),
                 parts,
                 memory: None,
-                network_bytes: None,
+                network: None,
             }
         }
     }

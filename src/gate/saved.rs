@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::kernels::SavedKernels;
 use super::points::Points;
 use crate::graph::Profile;
+use crate::network::NetworkProfile;
 use crate::study::SweepTable;
 
 /// One side of a [`Diff`](super::Diff): a [`Profile`], a [`SweepTable`], or what `estimate`,
@@ -44,6 +45,12 @@ impl Content {
 impl From<&Profile> for SavedResult {
     fn from(profile: &Profile) -> Self {
         Self(Content::Profile(Box::new(profile.clone())), Basis::default())
+    }
+}
+
+impl From<&NetworkProfile> for SavedResult {
+    fn from(profile: &NetworkProfile) -> Self {
+        profile.program().into()
     }
 }
 

@@ -123,6 +123,7 @@ impl Step {
 
     /// Adds a transfer to or from off-chip memory, at the target's `off_chip_bytes_per_cycle`. A
     /// network whose plans have one keeps its tensors there. [`Plan::overlap`] hides it behind work.
+    /// Only the memory's rate counts: where the tiles' ports may bind, overlap a [`Step::receive`].
     ///
     /// # Errors
     /// If the target states no such memory or rate, or the total overflows.

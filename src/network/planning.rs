@@ -66,11 +66,21 @@ fn lower_each(
     parallel::map(layers, ALONE, |layer| {
         let plan = match layer.bytes_written() {
             0 => Ok(Plan::new().with_description("its result is empty")),
-            _ => lowering.lower(layer, context),
+            _ => lowering.lower(layer, context).and_then(|plan| never_free(layer, plan)),
         };
         progress.advance();
         plan.map(Arc::new)
     })
+}
+
+fn never_free(layer: &Layer, plan: Plan) -> Result<Plan> {
+    if plan.steps.is_empty() && layer.operation().multiply_adds() != 0 {
+        return Err(Error::invalid(
+            "the lowering gave it a plan without steps, which would make its products free; \
+             return `layer.refusal()` for a layer that cannot run",
+        ));
+    }
+    Ok(plan)
 }
 
 /// The plan of a layer that the lowering refused: its measured time, if it may keep that.

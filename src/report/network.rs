@@ -174,7 +174,9 @@ impl fmt::Display for PeakMemory {
         for (name, bytes) in parts.into_iter().filter(|&(_, bytes)| bytes > 0) {
             writeln!(f, "{:>11}  {name}", size(bytes))?;
         }
-        writeln!(f, "Not counted: code, padding and what an allocator wastes")
+        let on_tiles = "; on the tiles, all but the temporaries that plans state";
+        let on_tiles = if self.off_chip() { on_tiles } else { "" };
+        writeln!(f, "Not counted: code, padding and what an allocator wastes{on_tiles}")
     }
 }
 

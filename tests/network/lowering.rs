@@ -153,3 +153,25 @@ fn shapes_are_worked_out_and_checked() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_product_is_never_free() -> Result<()> {
+    let mut registry = Registry::new();
+    registry.add_lowering(|_: &Layer, _: &Context| Ok(Plan::new()));
+    let target = Target::preset("ipu-mk2")?;
+    let error = residual_blocks(1)?.profile(&registry, &target, &Options::new()).unwrap_err();
+    assert!(error.to_string().contains("without steps"), "{error}");
+    Ok(())
+}
+
+#[test]
+fn a_network_that_does_not_fit_is_over_any_budget() -> Result<()> {
+    let mut network = Network::new("large");
+    let x = network.input(Half, [1 << 30])?;
+    network.elementwise("relu", Function::Relu, [x])?;
+    let budget = vertexcost::gate::Budget::new().with_cycles(u64::MAX);
+    budget.assert(&profile(&residual_blocks(1)?, Bytes::default(), false)?);
+    let error = budget.check(&profile(&network, Bytes::default(), false)?).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::OverBudget);
+    Ok(())
+}

@@ -160,7 +160,10 @@ fn cross_validation_does_not_test_on_repeats_of_what_it_saw() {
     let fit = calibrate(&samples).unwrap();
     assert!(fit.after().max_error_percent() < 0.1, "{fit}");
     assert!(fit.cross_validated().unwrap().mean_error_percent() > 50.0, "{fit}");
-    assert!(calibrate(&[&samples[0]; 3].map(Sample::clone)).unwrap().cross_validated().is_none());
+    assert!(fit.warnings().iter().any(|it| it.contains("with no calibration")), "{fit}");
+    let one_size = calibrate(&[&samples[0]; 3].map(Sample::clone)).unwrap();
+    assert!(one_size.cross_validated().is_none());
+    assert!(one_size.warnings().iter().any(|it| it.contains("at one size")), "{one_size}");
 }
 
 #[test]

@@ -46,6 +46,15 @@ fn sizes_and_targets_are_compared() {
 }
 
 #[test]
+fn a_setting_goes_to_the_compared_targets_that_know_it() {
+    let line = format!("{ENCODER} --target t4 --target ipu-mk2 --json");
+    let runs = |set: &str| estimate(&format!("{line}{set}")).json()["runs"].clone();
+    let (usual, set) = (runs(""), runs(" --set launch=graph"));
+    assert!(time(&set[0]) < time(&usual[0]) && time(&set[1]) == time(&usual[1]));
+    assert_eq!(estimate(&format!("{line} --set lunch=graph")).status, 1);
+}
+
+#[test]
 fn profiles_are_gated_diffed_and_drawn() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name).display().to_string();

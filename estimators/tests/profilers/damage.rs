@@ -56,6 +56,14 @@ fn another_report_names_the_export_command_of_its_tool_alone() {
     }
 }
 
+#[test]
+fn a_row_of_totals_or_a_damaged_counter_is_refused_with_its_line() {
+    let text = example("rocprof_1.csv");
+    for damaged in [text.replace("\n1,", "\nTotal,"), text.replace("0x7f80,16,", "0x7f80,x,")] {
+        assert_eq!(parse(damaged).unwrap_err().line(), Some(3));
+    }
+}
+
 const SECRET: &str = "hunter2";
 
 /// The example, with the secret wherever a trace holds text that we have no use for.

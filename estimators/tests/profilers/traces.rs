@@ -57,6 +57,11 @@ fn a_calibration_is_fitted_to_the_operators() {
     assert!(report["left_out"].to_string().contains("`demo::top_k`, which is not modelled"));
     let profile = vertexcost(&["estimate", "-", "--calibration", fit, "--json"], &trace).json();
     assert!((profile["time_us"].as_f64().unwrap() / 599.5 - 1.0).abs() < 0.02);
+    // Each kernel has one size, so the slow GELU must not become a cost of every small launch.
+    let small = ["sweep", "Fused<bfloat16>", "elements=1024", "--target", "h100_sxm", "--json"];
+    let time_us =
+        |words: &[&str]| vertexcost(words, "").json()["rows"][0]["time_us"].as_f64().unwrap();
+    assert!(time_us(&[&small[..], &["--calibration", fit]].concat()) < 2.0 * time_us(&small));
     let elsewhere = vertexcost(&["estimate", "-", "--calibration", fit, "--target", "l4"], &trace);
     assert!(elsewhere.stderr.contains("fitted on target `h100_sxm`"), "{}", elsewhere.stderr);
 }

@@ -42,6 +42,7 @@ pub(super) fn read(table: &mut Table<'_>) -> Result<Recording> {
         &["wave_size"],
     ]
     .map(|headings| table.column(headings));
+    let index = table.column(&["Index"]);
     let counter = table.column(&["Counter_Name"]).zip(table.column(&["Counter_Value"]));
     let dispatch = counter.map(|_| table.required(&["Dispatch_Id"])).transpose()?;
     // In version 1 the counters lie between the kernel's address and its times.
@@ -51,6 +52,8 @@ pub(super) fn read(table: &mut Table<'_>) -> Result<Recording> {
     let (mut launches, mut places) = (Vec::new(), HashMap::new());
     let mut recording = Recording::new(Tool::Rocprof);
     while table.advance(table.width())? {
+        // A row of totals that a spreadsheet added has a word there.
+        table.whole(index)?;
         let time =
             |column| table.whole(Some(column))?.ok_or_else(|| table.not_a("timestamp", column));
         let (start, end) = (time(start)?, time(end)?);
@@ -77,7 +80,7 @@ pub(super) fn read(table: &mut Table<'_>) -> Result<Recording> {
         let named = counter.map(|(name, value)| (table.text(name).into_owned(), value));
         for (name, column) in counters.clone().map(|it| (table.heading(it), it)).chain(named) {
             // A counter has a row for each instance of its unit.
-            if let Ok(Some(count)) = table.quantity(column, "", Dimension::Count) {
+            if let Some(count) = table.quantity(column, "", Dimension::Count)? {
                 *launches[place].0.counters.entry(name).or_default() += count.value;
             }
         }

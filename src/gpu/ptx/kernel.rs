@@ -19,6 +19,19 @@ use crate::base::error::{Error, ErrorKind, Result, excerpt};
 use crate::model::{Launch, Resources};
 
 /// One file of PTX, as nvcc, NVRTC, clang or Triton writes it.
+///
+/// ```
+/// use vertexcost::Launch;
+/// use vertexcost::gpu::ptx::{Call, Module};
+///
+/// let text = std::fs::read_to_string("tests/fixtures/ptx/nvcc.ptx")?;
+/// let module = Module::parse(&text, "nvcc.ptx")?;
+/// // The loop that ends on this line follows a list, so its trips depend on data.
+/// let chase = module.kernel("chase")?.with_trips(756, 40);
+/// let derived = chase.derive(&Call::new(Launch::linear(64, 128)))?;
+/// assert!(derived.counts().global_load_requests() >= 64 * 4 * 40);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Module<'t> {
     file: &'t str,
     source: Source<'t>,

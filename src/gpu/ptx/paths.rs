@@ -17,6 +17,8 @@ use crate::model::Launch;
 const SCOUTED_AFTER: u64 = 100_000;
 /// A warp of fewer steps gains nothing from being scouted.
 const FEWEST_STEPS: u64 = 100;
+/// Scouting stops where paths seldom repeat, as in a triangular loop.
+const MOST_WASTED: i64 = 8;
 /// The most warps that are run again to see how far their addresses reach.
 const MOST_REACHING: usize = 4;
 
@@ -24,6 +26,8 @@ const MOST_REACHING: usize = 4;
 pub(super) struct Paths {
     known: BTreeMap<u64, Path>,
     longest: u64,
+    /// Scouts that found a new path, less those that found a known one.
+    wasted: i64,
 }
 
 struct Path {
@@ -53,8 +57,10 @@ impl Paths {
                 // The head stays, as comparisons may lean another way on the same path.
                 scouted[HEAD..].copy_from_slice(&path.mean[HEAD..]);
                 path.last_spared = path.last_spared.max(place);
+                self.wasted -= 1;
                 return Ok(scouted);
             }
+            self.wasted += 1;
         }
         let (start, recalled) = (warp.steps, warp.recalled);
         let mut tally = warp.run(block, index)?;
@@ -78,7 +84,7 @@ impl Paths {
     }
 
     pub(super) fn is_scouting(&self, warp: &Warp<'_>) -> bool {
-        warp.steps > SCOUTED_AFTER && self.longest >= FEWEST_STEPS
+        warp.steps > SCOUTED_AFTER && self.longest >= FEWEST_STEPS && self.wasted < MOST_WASTED
     }
 
     /// A warp that was spared has not shown its addresses, so this runs the last to use each buffer.

@@ -96,7 +96,7 @@ impl Calibrator {
         let after = fit::score_with(&calibration, &samples)?;
         let cross_validated =
             (!predicted.is_empty()).then(|| held_out(&before, &predicted)).transpose()?;
-        let warnings = warnings::warnings(&before, &values);
+        let warnings = warnings::warnings(&before, cross_validated.as_ref(), &values);
         Ok(Fit { values, before, after, calibration, warnings, cross_validated })
     }
 }

@@ -116,17 +116,27 @@ pub(super) fn problems<'a>(
         let free = target.parameters().filter(|(name, _)| !options.holds(name));
         let read = free.filter_map(|(name, at)| probe(&rows, target, name, at, options));
         let read: Vec<_> = read.map(|unknown| (unknown.name.clone(), unknown)).collect();
-        match read.is_empty() {
-            true => problems.push(Problem::new(vec![rows], Vec::new(), target, options)?),
-            false => sharing.push(rows),
+        if read.is_empty() {
+            problems.push(Problem::new(vec![rows], Vec::new(), target, options)?);
+            continue;
         }
-        parameters.extend(read);
+        if !is_left_to_scales(&rows, target, options) {
+            parameters.extend(read);
+        }
+        sharing.push(rows);
     }
     if !sharing.is_empty() {
         let parameters = parameters.into_values().collect();
         problems.insert(0, Problem::new(sharing, parameters, target, options)?);
     }
     Ok(problems)
+}
+
+/// A GPU kernel with one size cannot tell a fixed cost or a parameter from a slower rate, and either
+/// would spoil other estimates. Its launch is a term too, so its largest term takes the excess.
+fn is_left_to_scales(rows: &[Row<'_>], target: &Target, options: &Calibrator) -> bool {
+    let is_one_size = rows.iter().all(|row| row.uncalibrated == rows[0].uncalibrated);
+    is_one_size && options.fits_scales && target.gpu().is_ok()
 }
 
 /// The unknown for a parameter, if changing it changes any of the rows.
@@ -172,8 +182,17 @@ impl<'a> Problem<'a> {
                 unknowns.len() - 1
             };
             let least = own.iter().map(|row| row.observed).fold(f64::INFINITY, f64::min);
-            let overhead = options.fits_overhead.then(|| add(Unknown::overhead(name, least)));
+            let is_left_to_scales = is_left_to_scales(&own, target, options);
+            let overhead = (options.fits_overhead && !is_left_to_scales)
+                .then(|| add(Unknown::overhead(name, least)));
             let mut scales = Vec::new();
+            if is_left_to_scales {
+                let cost = own[0].cost(target)?;
+                let terms = cost.unrounded_terms().filter(|(term, _)| !options.holds(term));
+                let largest = terms.max_by(|a, b| a.1.total_cmp(&b.1));
+                scales
+                    .extend(largest.map(|(term, _)| (term, add(Unknown::free_scale(name, term)))));
+            }
             for row in own.iter().filter(|_| options.fits_scales) {
                 for (term, _) in row.cost(target)?.terms() {
                     if !options.holds(term) && scales.iter().all(|&(known, _)| known != term) {

@@ -11,6 +11,9 @@ const FARTHEST: f64 = 1e6;
 /// the samples overrule a default that is far off.
 const TAILS: f64 = 4.0;
 
+/// The spread of a value that is to take whatever it can explain.
+const NEARLY_FREE: f64 = 100.0;
+
 #[derive(Clone, Debug)]
 pub(super) struct Unknown {
     pub(super) kind: FittedKind,
@@ -26,16 +29,19 @@ pub(super) struct Unknown {
 }
 
 impl Unknown {
-    /// Its spread is so wide that it takes whatever a fixed cost can explain.
     pub(super) fn overhead(codelet: &str, least_observed: f64) -> Self {
         Self {
             kind: FittedKind::Overhead,
             default: 0.0,
             unit: Some(least_observed),
             least: 0.0,
-            spread: 100.0,
+            spread: NEARLY_FREE,
             ..Self::scale(codelet, "overhead")
         }
+    }
+
+    pub(super) fn free_scale(codelet: &str, term: &str) -> Self {
+        Self { spread: NEARLY_FREE, ..Self::scale(codelet, term) }
     }
 
     pub(super) fn scale(codelet: &str, term: &str) -> Self {

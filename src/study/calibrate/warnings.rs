@@ -9,11 +9,28 @@ const SUSPECT_FACTOR: f64 = 3.0;
 const SUSPECT_SCALE: f64 = 10.0;
 /// An overhead that lengthens an estimate by this factor would swamp smaller ones.
 const SUSPECT_OVERHEAD: f64 = 1.25;
+/// Cross-validation that is worse than no fit by more than these percentage points is no noise.
+const SUSPECT_POINTS: f64 = 1.0;
 
-pub(super) fn warnings(before: &Score, values: &[FittedValue]) -> Vec<String> {
+pub(super) fn warnings(
+    before: &Score,
+    held_out: Option<&Score>,
+    values: &[FittedValue],
+) -> Vec<String> {
     let overheads = values.iter().filter_map(|it| untested_overhead(it, before));
     let scales = values.iter().filter_map(extreme_scale);
-    wrong_unit(before).into_iter().chain(overheads).chain(scales).collect()
+    let overall = wrong_unit(before).into_iter().chain(held_out.and_then(|it| harm(before, it)));
+    overall.chain(overheads).chain(scales).collect()
+}
+
+fn harm(before: &Score, held_out: &Score) -> Option<String> {
+    let [before, held_out] = [before, held_out].map(Score::mean_error_percent);
+    (held_out > before + SUSPECT_POINTS).then(|| {
+        format!(
+            "on samples left out of the fit, its mean error is {held_out:.1}%, against {before:.1}% \
+             with no calibration; measure more sizes before you use it"
+        )
+    })
 }
 
 fn wrong_unit(before: &Score) -> Option<String> {
