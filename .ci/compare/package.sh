@@ -15,10 +15,13 @@ cd "$outside"
 mv vertexcost-[0-9]* sdk
 mv vertexcost-estimators-* estimators
 mv vertexcost-derive-* derive
-install() { cargo install --debug --target-dir "$checkout/target/new-crates" "$@"; }
-install --root packaged --path estimators --config "patch.crates-io.vertexcost.path = '$outside/sdk'" \
-  --config "patch.crates-io.vertexcost-derive.path = '$outside/derive'"
-install --root from-git --locked --git "file://$checkout" vertexcost-estimators
+install() { cargo install --locked --debug --target-dir "$checkout/target/new-crates" "$@"; }
+siblings=(--config "patch.crates-io.vertexcost.path = '$outside/sdk'"
+  --config "patch.crates-io.vertexcost-derive.path = '$outside/derive'")
+# Points the package's lock file at its siblings, and keeps every other version.
+cargo metadata --format-version 1 --manifest-path estimators/Cargo.toml "${siblings[@]}" >/dev/null
+install --root packaged --path estimators "${siblings[@]}"
+install --root from-git --git "file://$checkout" vertexcost-estimators
 
 for root in packaged from-git; do
   "$root/bin/vertexcost" estimate sdk/examples/heat.toml | grep 'clock cycles'
