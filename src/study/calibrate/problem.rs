@@ -274,9 +274,18 @@ impl<'a> Problem<'a> {
 
     /// The sum of the rows' losses; infinite where an estimator refuses the parameters.
     pub(super) fn misfit(&self, rows: &[Row<'_>], positions: &[f64]) -> f64 {
-        let loss = |(row, cycles): (&Row<'_>, f64)| self.loss.of(cycles, row.observed);
-        let predictions = self.predictions(rows, positions);
-        predictions.map_or(f64::INFINITY, |cycles| rows.iter().zip(cycles).map(loss).sum())
+        self.misfit_within(rows, positions, f64::INFINITY)
+    }
+
+    /// The same, but also infinite once it passes `most`, which a bad move does within a few rows.
+    pub(super) fn misfit_within(&self, rows: &[Row<'_>], positions: &[f64], most: f64) -> f64 {
+        let Ok(target) = self.target_at(positions) else { return f64::INFINITY };
+        count_passes(1);
+        let add = |sum: f64, row: &Row<'_>| {
+            let cycles = self.predict(row, &target, positions, |_, _| ()).ok()?;
+            Some(sum + self.loss.of(cycles, row.observed)).filter(|&sum| sum <= most)
+        };
+        rows.iter().try_fold(0.0, add).unwrap_or(f64::INFINITY)
     }
 
     /// Only the parameters among `free` are differentiated, since each costs an estimate a row.

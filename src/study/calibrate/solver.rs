@@ -73,11 +73,14 @@ impl<'a> Solver<'a> {
             return Self::solve_for(problem, &problem.rows);
         };
         // The other rows may show what those could not.
-        let mut freed = Self { free: (0..problem.unknowns.len()).collect(), ..solver.clone() };
+        let all = 0..problem.unknowns.len();
+        let unidentified = all.clone().filter(|place| !solver.free.contains(place)).collect();
+        let mut freed = Self { free: unidentified, ..solver.clone() };
         freed.search();
         if solver.misfit - freed.misfit < CLEAR_GAIN * solver.thinning * solver.variance {
             return Ok(solver);
         }
+        freed.free = all.collect();
         freed.descend(REFINING_STEPS, true)?;
         freed.pared()
     }
@@ -180,9 +183,9 @@ impl<'a> Solver<'a> {
 
     /// Moves to `positions` if they are better by more than `margin`, and says by how much.
     fn try_move(&mut self, positions: Vec<f64>, margin: f64) -> Option<f64> {
-        let misfit = self.problem.misfit(self.rows, &positions);
-        let gain =
-            self.objective(self.misfit, &self.positions) - self.objective(misfit, &positions);
+        let to_beat = self.objective(self.misfit, &self.positions);
+        let misfit = self.problem.misfit_within(self.rows, &positions, to_beat);
+        let gain = to_beat - self.objective(misfit, &positions);
         (gain > margin).then(|| {
             (self.positions, self.misfit) = (positions, misfit);
             gain
