@@ -2,12 +2,14 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use ndarray::Array2;
 
 use super::unknown::Unknown;
 use super::{Calibrator, Loss};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::parallel;
 use crate::cost::{Cost, Estimator};
 use crate::study::Sample;
 use crate::target::Target;
@@ -17,6 +19,8 @@ const MOST_UNKNOWNS: usize = 500;
 const SEARCHED_ROWS: [usize; 3] = [300, 6, 24];
 /// The factors that a parameter is tried at, to see whether a sample depends on it.
 const PROBES: [f64; 5] = [0.9, 0.25, 4.0, 1.0 / 64.0, 64.0];
+/// Probing that ends sooner is not worth starting threads for.
+const PROBED_ALONE: Duration = Duration::from_millis(10);
 /// Wide enough to step over the rounding of terms and the corners of overlapping resources.
 const DERIVATIVE_STEP: f64 = 1.0 / 256.0;
 /// Each term is rounded to whole cycles, which shows once the terms are scaled apart. In a row of
@@ -114,7 +118,8 @@ pub(super) fn problems<'a>(
     let (mut problems, mut sharing, mut parameters) = (Vec::new(), Vec::new(), BTreeMap::new());
     for rows in by_codelet.into_values() {
         let free = target.parameters().filter(|(name, _)| !options.holds(name));
-        let read = free.filter_map(|(name, at)| probe(&rows, target, name, at, options));
+        let probe = |&(name, at): &(&str, f64)| probe(&rows, target, name, at, options);
+        let read = parallel::map(&Vec::from_iter(free), PROBED_ALONE, probe).into_iter().flatten();
         let read: Vec<_> = read.map(|unknown| (unknown.name.clone(), unknown)).collect();
         if read.is_empty() {
             problems.push(Problem::new(vec![rows], Vec::new(), target, options)?);
