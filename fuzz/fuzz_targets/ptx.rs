@@ -11,7 +11,8 @@ fuzz_target!(|text: &str| {
     for kernel in module.kernel_names().filter_map(|name| module.kernel(name).ok()) {
         let Ok(model) = kernel.model() else { continue };
         let fields = model.codelet().fields().iter();
-        let scalars = fields.filter(|field| field.field_type().element_type().name() != "opaque");
+        let scalars =
+            fields.filter(|field| field.field_type().element_type().to_string() != "opaque");
         let call = Call::new(Launch::new([300, 2, 1], [20, 2, 1]));
         let _ = kernel.derive(&scalars.fold(call, |call, field| call.argument(field.name(), 100)));
     }
