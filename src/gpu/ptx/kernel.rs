@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use num_traits::ToPrimitive;
 
+use super::books;
 use super::code::{MOST_REGIONS, REGION_BITS, Slot};
 use super::derivation::Derivation;
 use super::flow::Flow;
@@ -346,7 +347,7 @@ impl Kernel {
         let mut warp =
             Warp::new(program, file, launch, &bits.collect::<Result<Vec<_>>>()?, &self.trips);
         let totals = grid::sum(&mut warp, launch, runs_all)?;
-        Derivation::new(&self.compiled, &self.resources, launch, &warp, &totals)
+        books::derivation(&self.compiled, &self.resources, launch, &warp, &totals)
     }
 
     fn check(&self, launch: &Launch) -> Result<()> {

@@ -27,6 +27,7 @@ mod repeats;
 mod sampling;
 mod warp;
 
+mod books;
 mod counts;
 mod derivation;
 mod kernel;
