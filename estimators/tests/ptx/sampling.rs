@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use vertexcost::gpu::ptx::{Call, Kernel};
+use vertexcost::gpu::ptx::{Call, Kernel, Module};
 
 use crate::fixtures::{builds, call};
 
@@ -47,4 +47,22 @@ proptest! {
             prop_assert!(sampled.abs_diff(whole) <= allowed, "{name}: {sampled}, not {whole}");
         }
     }
+}
+
+#[test]
+fn warps_whose_addresses_were_not_worked_out_are_named_in_a_caveat() {
+    let loads = "add.s64 %rd4, %rd4, 4096; ld.global.f32 %f1, [%rd4];\n".repeat(400);
+    let text = format!(
+        ".version 7.0\n.target sm_80\n.address_size 64\n.entry k(.param .u64 p) {{
+        .reg .b32 %r<4>; .reg .b64 %rd<5>; .reg .f32 %f<2>;
+        ld.param.u64 %rd1, [p]; mov.u32 %r1, %tid.x; mov.u32 %r2, %ctaid.y;
+        mul.lo.s32 %r3, %r1, %r2; mul.wide.u32 %rd2, %r3, 4; add.s64 %rd4, %rd1, %rd2;
+        {loads} ret; }}"
+    );
+    let kernel = Module::parse(&text, "strides").unwrap().kernel("k").unwrap();
+    let is_doubted = |grid| {
+        let derived = kernel.derive(&call(grid, [1024, 1], 1, &[])).unwrap();
+        derived.caveats().iter().any(|it| it.contains("strides depend on the block"))
+    };
+    assert!(is_doubted([100, 64]) && !is_doubted([1, 1]));
 }

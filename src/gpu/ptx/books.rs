@@ -385,6 +385,10 @@ impl Doubt {
             Self::Atomic => "an atomic update is costed as a store, without contention",
             Self::Fragment => "a matrix fragment is taken to move as rows of 16 bytes a thread",
             Self::SmallAngle => "the angle of a sine or cosine is taken to be small",
+            Self::LikeWarps => {
+                "warps on one path are taken to access memory alike, which is far off if strides \
+                 depend on the block"
+            }
             Self::Alignment => "the accesses of a loop are taken to be aligned alike in every run",
         }
     }

@@ -120,6 +120,7 @@ pub(super) enum Doubt {
     Fragment,
     SmallAngle,
     Alignment,
+    LikeWarps,
 }
 
 /// Why a launch that reaches a line has no counts.

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code::Space;
+use super::code::{Doubt, Space};
 use super::operation::scramble;
 use super::tally::{HEAD, LANES, MEMORY, THREADS, Tally, WARPS};
 use super::warp::Warp;
@@ -57,6 +57,9 @@ impl Paths {
                 // The head stays, as comparisons may lean another way on the same path.
                 scouted[HEAD..].copy_from_slice(&path.mean[HEAD..]);
                 path.last_spared = path.last_spared.max(place);
+                let sites = warp.program.sites.iter();
+                let assumed = sites.filter(|it| !it.is_fixed && scouted[it.counters + LANES] > 0.0);
+                warp.doubts.extend(assumed.map(|site| (Doubt::LikeWarps, site.members[0].0)));
                 self.wasted -= 1;
                 return Ok(scouted);
             }
